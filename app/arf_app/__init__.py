@@ -1,0 +1,1 @@
+"""The `arf` command and its window."""

@@ -1,0 +1,1 @@
+"""Shipped model files. README.md beside them is their card."""
