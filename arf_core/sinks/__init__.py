@@ -1,0 +1,39 @@
+"""Every kind of output behind one call. A format's library is imported only when a file needs it."""
+
+import os
+from importlib import import_module
+from pathlib import Path
+
+from arf_core.errors import SinkError
+from arf_core.settings import Settings
+from arf_core.sinks.sink import Saved, Sink, SinkOptions
+from arf_core.sources.source import SourceInfo
+
+__all__ = ["SUFFIXES", "Saved", "Sink", "SinkOptions", "open_sink"]
+
+_SINKS = {
+    ".mp4": ("video", "VideoSink"),
+    ".mov": ("video", "VideoSink"),
+    ".mkv": ("video", "VideoSink"),
+    ".dcm": ("dicom", "DicomSink"),
+    ".tif": ("tiff", "TiffSink"),
+    ".tiff": ("tiff", "TiffSink"),
+    ".png": ("png", "PngSink"),
+    ".y4m": ("y4m", "Y4mSink"),
+}
+SUFFIXES = tuple(_SINKS)
+
+
+def open_sink(
+    target: str | os.PathLike[str], source: SourceInfo, settings: Settings, options: SinkOptions | None = None
+) -> Sink:
+    """Open the format that the extension names, or Y4M on standard output for "-". Raises SinkError.
+
+    The first frame written sets the size and depth. Sound, subtitles and DICOM tags come from the source's own file.
+    """
+    path = Path(target)
+    kind = ("y4m", "Y4mPipe") if target == "-" else _SINKS.get(path.suffix.lower())
+    if kind is None:
+        raise SinkError(f"cannot write {path}: its extension must be one of {' '.join(SUFFIXES)}")
+    sink_class: type[Sink] = getattr(import_module(f"{__name__}.{kind[0]}"), kind[1])
+    return sink_class(path, source, settings, options or SinkOptions())

@@ -1,0 +1,94 @@
+"""What every input offers, whatever its format."""
+
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Literal, Protocol, Self
+
+from arf_core.errors import SettingsError, SourceError
+from arf_core.frame import MAX_SIDE, Appearance, Frame
+
+DEFAULT_RATE_FPS = Fraction(25)
+Frames = Generator[Frame, None, None]
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    """What some inputs cannot say for themselves."""
+
+    size: tuple[int, int] | None = None
+    """Width and height of raw frames or of the demo, or those to ask a camera for."""
+    rate_fps: float | None = None
+    """Of inputs without timing of their own, or that to ask a camera for."""
+    raw_type: str | None = None
+    """Read the file as headerless frames of this sample type."""
+
+    def __post_init__(self) -> None:
+        if self.size and not all(0 < side <= MAX_SIDE for side in self.size):
+            raise SettingsError(f"a side must be 1 to {MAX_SIDE:,} pixels, not {self.size[0]}x{self.size[1]}")
+        if self.rate_fps is not None and not 0.001 <= self.rate_fps <= 10_000:
+            raise SettingsError(f"the rate must be 0.001 to 10,000 frames a second, not {self.rate_fps:g}")
+
+    def rate_or(self, default: Fraction = DEFAULT_RATE_FPS) -> Fraction:
+        return as_rate(self.rate_fps) if self.rate_fps else default
+
+
+@dataclass(frozen=True)
+class SourceInfo:
+    name: str
+    """For a title: a file's or a camera's name, never anything from inside a file."""
+    kind: Literal["video", "dicom", "tiff", "pictures", "raw", "camera", "demo"]
+    width: int
+    height: int
+    """Of the first frame, as stored. `appearance.orientation` may swap them on screen."""
+    rate_fps: Fraction
+    """Nominal. Each frame's timestamp is what counts."""
+    frame_count: int | None
+    """None for a camera or a pipe, which cannot seek. An estimate for a very large or a damaged video."""
+    duration_s: float | None
+    appearance: Appearance = Appearance()
+    """Of the first frame: display window, inversion, pixel aspect, orientation and colour."""
+    files: tuple[Path, ...] = ()
+    """Every file that is read, in order."""
+
+    @property
+    def live(self) -> bool:
+        """Frames come at their own pace, and a gap in their indices counts the ones that were dropped."""
+        return self.kind == "camera"
+
+
+class Source(Protocol):
+    """Opened, read and closed by one thread."""
+
+    info: SourceInfo
+
+    def frames(self, start: int = 0) -> Frames:
+        """The very frames that reading in order gives, from index `start` on. A new call ends the last one's turn.
+
+        A damaged input yields its good frames and then raises SourceError, as does a camera that falls silent.
+        """
+
+    def close(self) -> None:
+        """Release the file or the device."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def as_rate(fps: float) -> Fraction:
+    return Fraction(fps).limit_denominator(1001)
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Report whatever goes wrong as one line that names the input: parsers raise anything at all on damaged bytes."""
+    try:
+        yield
+    except Exception as error:
+        cause = getattr(error, "strerror", None) or " ".join(str(error).split())[:200] or type(error).__name__
+        raise SourceError(f"cannot read {name}: {cause}") from error
