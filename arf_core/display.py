@@ -12,6 +12,8 @@ from arf_core.pixel_formats import without_yuv
 
 def own_window(frame: Frame) -> Window:
     """The window that `to_display` uses unless it is given one."""
+    if frame.layout == "grey" and frame.appearance.colour.full_range is False:
+        return 16 * (frame.peak + 1) / 256, 235 * (frame.peak + 1) / 256
     return frame.appearance.window or (0, frame.peak)
 
 

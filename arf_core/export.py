@@ -1,20 +1,21 @@
 """Denoise one input into one output, with reading, denoising and writing overlapped."""
 
+import math
 import os
-import queue
 import threading
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import dataclass, replace
 
-from arf_core.errors import ArfError, SinkError
+from arf_core.denoiser import warm_up
+from arf_core.errors import ArfError, SettingsError, SourceError
 from arf_core.frame import Frame
 from arf_core.geometry import side_by_side
-from arf_core.pipeline import WARM_UP_FRAMES, Pipeline
+from arf_core.pipeline import WARM_UP_FRAMES, Pipeline, Result
 from arf_core.settings import Settings
 from arf_core.sinks import Saved, Sink, SinkOptions, open_sink
-from arf_core.sources import SourceInfo, SourceOptions, open_source
+from arf_core.sources import Source, SourceInfo, SourceOptions, open_source
 
 _QUEUED_FRAMES = 4
 
@@ -33,6 +34,12 @@ class Job:
     """Stop after this much of the source."""
     added_sigma: float = 0.0
     side_by_side: bool = False
+
+    def __post_init__(self) -> None:
+        if self.seconds is not None and not 0 < self.seconds < math.inf:
+            raise SettingsError(f"seconds must be more than 0, not {self.seconds:g}")
+        if self.start < 0 or (self.stop is not None and self.stop <= self.start):
+            raise SettingsError(f"there are no frames from {self.start} up to {self.stop}")
 
 
 @dataclass(frozen=True)
@@ -59,4 +66,102 @@ def export(
     Cancelling is how a camera's recording ends, so that file counts as whole. A failure raises ArfError, whose message
     says what was kept.
     """
-    raise NotImplementedError
+    return _Run(job, progress, cancel or threading.Event()).run()
+
+
+class _Run:
+    """The caller's thread denoises, between a thread that owns the source and one that owns the sink."""
+
+    def __init__(self, job: Job, progress: Callable[[Progress], None], cancel: threading.Event) -> None:
+        self._job, self._progress, self._cancel = job, progress, cancel
+        self._reader = ThreadPoolExecutor(1, "arf-read")
+        self._writer = ThreadPoolExecutor(1, "arf-write")
+        self._dropped = 0
+        self._write_failed = False
+
+    def run(self) -> Outcome:
+        job = self._job
+        with self._reader, self._writer:
+            source = self._reader.submit(open_source, job.source, job.source_options).result()
+            try:
+                return self._save(source)
+            finally:
+                self._reader.submit(source.close)
+
+    def _save(self, source: Source) -> Outcome:
+        job, info = self._job, source.info
+        to_the_end = job.stop is None and (job.seconds or math.inf) >= (info.duration_s or math.inf)
+        options = replace(job.sink_options, whole=job.start == 0 and to_the_end)
+        sink = self._writer.submit(open_sink, job.target, info, job.settings, options).result()
+        damage = None
+        try:
+            try:
+                cancelled = self._denoise(source, sink) and not info.live
+            except SourceError as error:  # the output then holds all that there is to be had, and so is whole
+                if not sink.frame_count:
+                    raise
+                cancelled, damage = False, error
+            saved = self._writer.submit(sink.abandon if cancelled else sink.finish).result()
+        except BaseException as error:
+            kept = self._writer.submit(sink.abandon).result()
+            if kept and isinstance(error, ArfError):
+                raise type(error)(f"{error}. Kept {kept}") from error
+            raise
+        if damage:
+            raise SourceError(f"{damage}. Kept {saved}") from damage
+        return Outcome(saved, cancelled, self._dropped)
+
+    def _denoise(self, source: Source, sink: Sink) -> bool:
+        """Whether it was cancelled. However it ends, every frame that was denoised has been offered to the sink."""
+        job, info = self._job, source.info
+        pipeline = Pipeline(job.settings, job.added_sigma)
+        if info.live:
+            warm_up()  # or the recording would begin with seconds of drops
+        writes: deque[Future[None]] = deque()
+        total, done, first_s, last_index = self._total(info), 0, None, None
+        try:
+            for frame in self._read(source):
+                if self._cancel.is_set():
+                    return True
+                if frame.index < job.start:
+                    pipeline.step(frame)
+                    continue
+                first_s = frame.timestamp_s if first_s is None else first_s
+                if job.seconds and frame.timestamp_s - first_s >= job.seconds - 1e-6:
+                    break
+                if info.live and last_index is not None:
+                    self._dropped += frame.index - last_index - 1
+                writes.append(self._writer.submit(self._write, sink, pipeline.step(frame)))
+                if len(writes) > _QUEUED_FRAMES:
+                    writes.popleft().result()
+                done, last_index = done + 1, frame.index
+                self._progress(Progress(done, total, self._dropped))
+                if frame.index + 1 >= (job.stop or math.inf):
+                    break
+        finally:
+            for write in writes:
+                write.result()
+        return False
+
+    def _read(self, source: Source) -> Iterator[Frame]:
+        """A file's frames are read a few ahead. A camera's are not, since they would only grow old."""
+        frames = source.frames(max(self._job.start - WARM_UP_FRAMES, 0))
+        reads: deque[Future[Frame | None]] = deque()
+        while True:
+            while len(reads) < (1 if source.info.live else _QUEUED_FRAMES):
+                reads.append(self._reader.submit(next, frames, None))
+            if (frame := reads.popleft().result()) is None:
+                return
+            yield frame
+
+    def _write(self, sink: Sink, result: Result) -> None:
+        if not self._write_failed:  # frames queued behind a failure would leave a hole
+            self._write_failed = True
+            sink.write(side_by_side(result.noisy, result.denoised) if self._job.side_by_side else result.denoised)
+            self._write_failed = False
+
+    def _total(self, info: SourceInfo) -> int | None:
+        job = self._job
+        timed = job.seconds and job.start + math.ceil(job.seconds * info.rate_fps)
+        stops = [stop for stop in (info.frame_count, job.stop, timed) if stop]
+        return int(min(stops)) - job.start if stops else None

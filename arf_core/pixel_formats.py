@@ -12,8 +12,8 @@ from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoRef
 from arf_core.frame import Array, Colour, Frame, Planes
 from arf_core.geometry import full_chroma
 
-BT709 = 1
-ACCURATE = (
+BT709, BT601, BT2020 = 1, 6, 9
+_ACCURATE = (
     Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT | Interpolation.FULL_CHR_H_INP
 )
 _DEPTHS = (8, 9, 10, 12, 14, 16)
@@ -32,7 +32,7 @@ class Pixels(NamedTuple):
 def unpack(picture: av.VideoFrame) -> Pixels:
     """Views of a decoded picture's own memory where its format is planar, else of a planar copy at the same depth."""
     if not _USED_AS_IT_IS.fullmatch(picture.format.name):
-        picture = _reformatter().reformat(picture, format=_planar_twin(picture), interpolation=ACCURATE, threads=1)
+        picture = _reformatter().reformat(picture, format=_planar_twin(picture), interpolation=_ACCURATE, threads=1)
     bits = picture.format.components[0].bits
     planes = _views(picture)
     alpha = planes.pop() if len(planes) == 4 else None
@@ -76,7 +76,7 @@ def convert(
     frame: Frame, name: str, colour: Colour, size: tuple[int, int] | None = None, *, fast: bool = False
 ) -> av.VideoFrame:
     """An unsigned frame as a picture of another format and size, with its values converted to `colour`."""
-    picture, own = pack(frame), frame.appearance.colour
+    picture, own, matrix = pack(frame), frame.appearance.colour, matrix_code(frame)
     width, height = size or frame.size
     if (name, width, height, colour) == (picture.format.name, *frame.size, own):
         return picture
@@ -85,11 +85,11 @@ def convert(
         width,
         height,
         name,
-        src_colorspace=_matrix(own, frame.size),
-        dst_colorspace=_matrix(colour, frame.size),
+        src_colorspace=Colorspace[_MATRICES[matrix]],
+        dst_colorspace=Colorspace[_MATRICES.get(colour.matrix, _MATRICES[matrix])],
         src_color_range=ColorRange.JPEG if own.full_range else ColorRange.MPEG,
         dst_color_range=ColorRange.JPEG if colour.full_range else ColorRange.MPEG,
-        interpolation=Interpolation.BILINEAR if fast else ACCURATE,
+        interpolation=Interpolation.BILINEAR if fast else _ACCURATE,
         threads=1,
     )
 
@@ -106,9 +106,19 @@ def without_yuv(frame: Frame, *, fast: bool = False) -> Frame:
     return replace(frame, planes=planes, alpha=alpha, peak=peak, reference=None, appearance=appearance)
 
 
-def _matrix(colour: Colour, size: tuple[int, int]) -> Colorspace:
-    # Players take untagged video as BT.709 when it is larger than standard definition.
-    return Colorspace[_MATRICES.get(colour.matrix, "ITU709" if size[0] >= 1280 or size[1] > 576 else "ITU601")]
+def as_still(frame: Frame) -> Frame:
+    """Grey or RGB over the full range, as picture files hold them."""
+    if frame.layout == "grey" and frame.appearance.colour.full_range is False:
+        colour = replace(frame.appearance.colour, full_range=True)
+        planes = unpack(convert(frame, format_name(frame), colour)).planes
+        return replace(frame, planes=planes, appearance=replace(frame.appearance, colour=colour))
+    return without_yuv(frame)
+
+
+def matrix_code(frame: Frame) -> int:
+    """The H.273 matrix in effect. Players take untagged video as BT.709 if it is larger than standard definition."""
+    (width, height), tagged = frame.size, frame.appearance.colour.matrix
+    return tagged if tagged in _MATRICES else BT709 if width >= 1280 or height > 576 else BT601
 
 
 def _planar_twin(picture: av.VideoFrame) -> str:
@@ -135,19 +145,12 @@ def _views(picture: av.VideoFrame) -> list[Array]:
     channels = 3 if layout.name.startswith("rgb") else 1
     views = []
     for plane in picture.planes[: 1 if layout.has_palette else None]:
-        if plane.line_size < 0:  # stored bottom up, which the buffer protocol cannot show
-            return _views(_top_down(picture))
-        strides = (plane.line_size, channels * dtype.itemsize, dtype.itemsize)
+        strides = (abs(plane.line_size), channels * dtype.itemsize, dtype.itemsize)
         view: Array = np.ndarray((plane.height, plane.width, channels), dtype, memoryview(plane), strides=strides)
+        if plane.line_size < 0:  # stored bottom up
+            view = view[::-1].copy()
         views.append(view if channels == 3 else view[..., 0])
     return views
-
-
-def _top_down(picture: av.VideoFrame) -> av.VideoFrame:
-    graph = av.filter.Graph()
-    start = graph.add("buffer", f"{picture.width}x{picture.height}", pix_fmt=picture.format.name, time_base="1")
-    graph.link_nodes(start, graph.add("copy"), graph.add("buffersink")).vpush(picture)
-    return graph.vpull()
 
 
 def _reformatter() -> VideoReformatter:

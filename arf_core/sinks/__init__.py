@@ -1,6 +1,7 @@
 """Every kind of output behind one call. A format's library is imported only when a file needs it."""
 
 import os
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
@@ -15,7 +16,7 @@ _SINKS = {
     ".mp4": ("video", "VideoSink"),
     ".mov": ("video", "VideoSink"),
     ".mkv": ("video", "VideoSink"),
-    ".dcm": ("dicom", "DicomSink"),
+    ".dcm": ("dicom", "open_dicom_sink"),
     ".tif": ("tiff", "TiffSink"),
     ".tiff": ("tiff", "TiffSink"),
     ".png": ("png", "PngSink"),
@@ -35,5 +36,5 @@ def open_sink(
     kind = ("y4m", "Y4mPipe") if target == "-" else _SINKS.get(path.suffix.lower())
     if kind is None:
         raise SinkError(f"cannot write {path}: its extension must be one of {' '.join(SUFFIXES)}")
-    sink_class: type[Sink] = getattr(import_module(f"{__name__}.{kind[0]}"), kind[1])
-    return sink_class(path, source, settings, options or SinkOptions())
+    open_format: Callable[..., Sink] = getattr(import_module(f"{__name__}.{kind[0]}"), kind[1])
+    return open_format(path, source, settings, options or SinkOptions())

@@ -2,9 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 import av
@@ -19,6 +18,8 @@ from arf_core.sources.source import SourceInfo
 class SinkOptions:
     lossless: bool = False
     overwrite: bool = False
+    whole: bool = False
+    """Every frame will come, in order. Only then do chapters apply, and sound from before and after the picture."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,9 @@ class Saved:
     duration_s: float
     notes: tuple[str, ...] = ()
     """One line for each thing that the format could not hold as it was."""
+
+    def __str__(self) -> str:
+        return f"{self.frame_count:,} frame{'s' * (self.frame_count != 1)} ({self.duration_s:.1f} s) in {self.path}"
 
 
 class Sink(ABC):
@@ -43,7 +47,8 @@ class Sink(ABC):
         self._notes: list[str] = []
         self._last: Frame | None = None
         self._offset_s = 0.0
-        self._closed = False
+        self._finishing = self._closed = False
+        self._resources = ExitStack()
         with self._writing():
             self._check_target(path)
             self._partial = self._reserve()
@@ -75,6 +80,7 @@ class Sink(ABC):
         if not self.frame_count:
             self.abandon()
             raise SinkError(f"{self.path.name} was not written: there was no frame to put in it")
+        self._finishing = True
         with self._writing():
             self._close_once()
             return self._saved(self._publish())
@@ -95,7 +101,7 @@ class Sink(ABC):
 
     @abstractmethod
     def _close(self) -> None:
-        """Complete the partial file. Called once, perhaps after a failure or before any frame."""
+        """Complete the partial file, perhaps after a failure. All that is in `_resources` is closed afterwards."""
 
     def _note(self, note: str) -> None:
         if note not in self._notes:
@@ -112,16 +118,17 @@ class Sink(ABC):
             raise SinkError("it exists already (--overwrite replaces it)")
 
     def _reserve(self) -> Path:
-        """Make an empty file with a visibly partial name, sparing those that earlier runs left."""
-        for number in count(1):
-            partial = self.path.with_stem(f"{self.path.stem}.partial{f'-{number}' if number > 1 else ''}")
+        """Take a visibly partial name, sparing the files that earlier runs left."""
+        stem, number = f"{self.path.stem}.partial", 1
+        while True:
             with suppress(FileExistsError):
-                self._create(partial)
-                break
-        return partial
+                return self._create(stem if number == 1 else f"{stem}-{number}")
+            number += 1
 
-    def _create(self, partial: Path) -> None:
+    def _create(self, stem: str) -> Path:
+        partial = self.path.with_stem(stem)
         partial.touch(exist_ok=False)
+        return partial
 
     def _remove(self) -> None:
         self._partial.unlink()
@@ -133,7 +140,9 @@ class Sink(ABC):
     def _close_once(self) -> None:
         if not self._closed:
             self._closed = True
-            self._close()
+            with self._resources:
+                if self.frame_count:
+                    self._close()
 
     def _saved(self, path: Path) -> Saved:
         return Saved(path, self.frame_count, self.duration_s, tuple(self._notes))

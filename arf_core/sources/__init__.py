@@ -2,12 +2,18 @@
 
 import os
 import re
+import sys
+from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from arf_core.errors import SourceError
 from arf_core.sources.camera import Camera, CameraSource, list_cameras
 from arf_core.sources.demo import DemoSource
+from arf_core.sources.folder import PICTURE_SUFFIXES, PicturesSource, files_in
+from arf_core.sources.raw import RawSource
 from arf_core.sources.source import Source, SourceInfo, SourceOptions, reading
+from arf_core.sources.video import VideoSource
 
 __all__ = ["Camera", "Source", "SourceInfo", "SourceOptions", "list_cameras", "open_source"]
 
@@ -19,6 +25,58 @@ def open_source(spec: str | os.PathLike[str], options: SourceOptions | None = No
         return DemoSource(options)
     if isinstance(spec, str) and (camera := re.fullmatch(r"camera:(\d{1,4})", spec)):
         return CameraSource(int(camera[1]), options)
-    with reading(str(spec)):
-        Path(spec).stat()
-        raise SourceError("its format is not known")
+    with reading("standard input" if spec == "-" else str(spec)):
+        if spec == "-":
+            return VideoSource(sys.stdin.buffer, options)
+        path = Path(spec)
+        if path.is_dir():
+            return _open_folder(path, options)
+        if not path.is_file() and path.exists():
+            raise SourceError('it is not a regular file; a Y4M pipe is read from standard input, as "-"')
+        if not path.stat().st_size:
+            raise SourceError("it is empty")
+        if options.raw_type or path.suffix.lower() == ".raw":
+            return RawSource(path, options)
+        source = _open_file(path, options)
+        if source.info.kind != "pictures":
+            return source
+        source.close()  # a lone picture is a folder of one, and gets a display window in the same way
+        return PicturesSource(path.name, (path,), partial(_open_file, options=options), options)
+
+
+def _open_file(path: Path, options: SourceOptions) -> Source:
+    match _sniff(path):
+        case "dicom":
+            return _open_dicom(path.name, [path], options)
+        case "tiff":
+            from arf_core.sources.tiff import TiffSource
+
+            return TiffSource(path, options)
+    return VideoSource(path, options)
+
+
+def _open_folder(folder: Path, options: SourceOptions) -> Source:
+    files, name = files_in(folder), folder.resolve().name
+    pictures = [file for file in files if file.suffix.lower() in PICTURE_SUFFIXES]
+    others = (file for file in files if file.suffix.lower() not in PICTURE_SUFFIXES and file.name != "DICOMDIR")
+    dicom_files = [file for file in others if _sniff(file) == "dicom"]
+    if not pictures and not dicom_files:
+        raise SourceError("it holds no pictures or DICOM files")
+    if len(dicom_files) >= len(pictures):
+        return _open_dicom(name, dicom_files, options)
+    return PicturesSource(name, pictures, partial(_open_file, options=options), options)
+
+
+def _open_dicom(name: str, files: list[Path], options: SourceOptions) -> Source:
+    from arf_core.sources.dicom import DicomSource
+
+    return DicomSource(name, files, options)
+
+
+def _sniff(path: Path) -> Literal["dicom", "tiff"] | None:
+    """By content, since DICOM files often have no extension. Old ones have no preamble and start with a low group."""
+    with path.open("rb") as file:
+        head = file.read(132)
+    if head[128:] == b"DICM" or re.match(rb"[\x02\x08]\0[\0-\x20]\0([A-Z]{2}|.\0\0\0)", head, re.DOTALL):
+        return "dicom"
+    return "tiff" if head[:4] in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+") else None

@@ -14,7 +14,7 @@ from cv2_enumerate_cameras import enumerate_cameras
 
 from arf_core.errors import SourceError
 from arf_core.frame import Array, Frame
-from arf_core.sources.source import Frames, Source, SourceInfo, SourceOptions, as_rate
+from arf_core.sources.source import Frames, Source, SourceInfo, SourceOptions, as_rate, closing_on_error
 
 BACKEND = {"win32": cv2.CAP_MSMF, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platform, cv2.CAP_V4L2)
 """Each backend numbers the devices in its own way, so one both lists and opens them."""
@@ -70,11 +70,8 @@ class CameraSource(Source):
         """The clock's reading when the first picture was taken; a frame's timestamp counts from it."""
         self._thread = threading.Thread(target=self._capture, args=(options,), name="arf-camera", daemon=True)
         self._thread.start()
-        try:
+        with closing_on_error(self):
             first = self._wait_for(0, STARTUP_S)
-        except SourceError:
-            self.close()
-            raise
         self.info = SourceInfo(self._name, "camera", *first.size, self._rate_fps, None, None)
 
     def frames(self, start: int = 0) -> Frames:

@@ -50,7 +50,8 @@ class DemoSource(Source):
         path = self._wire_path[: int(290 - 95 * np.cos(push))]
         _stroke(wire, path, 1, 95)
         _stroke(wire, path[-22:], 2, 150)
-        heart = cv2.remap(cv2.add(self._vessels, wire), *_heart_motion(beat, breath), cv2.INTER_LINEAR)
+        at_rest = cv2.add(self._vessels, wire)
+        heart = cv2.remap(at_rest, *_heart_motion(beat, breath), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         clean: Array = self._chest * np.exp(heart * np.float32(-1 / 255))
         return clean
 

@@ -11,6 +11,7 @@ from arf_core.errors import SettingsError, SourceError
 from arf_core.frame import MAX_SIDE, Appearance, Frame
 
 DEFAULT_RATE_FPS = Fraction(25)
+CUT_OFF = "it is cut off"
 Frames = Generator[Frame, None, None]
 
 
@@ -52,6 +53,10 @@ class SourceInfo:
     """Of the first frame: display window, inversion, pixel aspect, orientation and colour."""
     files: tuple[Path, ...] = ()
     """Every file that is read, in order."""
+    start_s: float = 0.0
+    """The first frame's time on its file's own clock, by which the sound is timed."""
+    ticks_per_s: int | None = None
+    """That clock's resolution."""
 
     @property
     def live(self) -> bool:
@@ -78,6 +83,16 @@ class Source(Protocol):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+@contextmanager
+def closing_on_error(source: Source) -> Iterator[None]:
+    """For a constructor, whose caller has nothing to close if it fails."""
+    try:
+        yield
+    except BaseException:
+        source.close()
+        raise
 
 
 def as_rate(fps: float) -> Fraction:

@@ -1,35 +1,43 @@
 """The `arf` command. Each command imports what it needs when it runs, so that help comes at once."""
 
-import sys
+import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
+from arf_app.cli.denoise import denoise
 from arf_app.cli.window import window
 from arf_core.errors import ArfError
 
+
+class _WindowByDefault(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        named = args and (args[0] in self.commands or args[0].startswith("-"))
+        return super().parse_args(ctx, args if named else ["window", *args])
+
+
 app = typer.Typer(
+    cls=_WindowByDefault,
     help="Denoise live video on a CPU. With no command, `arf [SOURCE]` opens the window.",
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(window)
-
-
-@app.callback()
-def _root() -> None:
-    pass
+app.command()(denoise)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit status."""
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
-    commands = {command.callback.__name__ for command in app.registered_commands if command.callback}
-    if not arguments or not (arguments[0] in commands or arguments[0].startswith("-")):
-        arguments.insert(0, "window")
+    # pydicom remarks on every untidy tag by quoting its value, which may be a patient's.
+    warnings.filterwarnings("ignore", module="pydicom")
     try:
         return int(app(arguments, prog_name="arf", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        typer.echo(f"arf: {error.format_message()}", err=True)
+        return 2
     except ArfError as error:
         typer.echo(f"arf: {error}", err=True)
         return 1

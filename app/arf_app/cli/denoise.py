@@ -1,0 +1,141 @@
+"""`arf denoise`: from files or a camera to files, with no window."""
+
+import os
+import re
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from arf_app.cli import options
+from arf_core.errors import ArfError, SettingsError
+from arf_core.settings import Settings
+
+if TYPE_CHECKING:
+    from arf_core.export import Job, Progress
+
+INTERRUPTED = 130
+_INPUT, _OUTPUT = "Input", "Output"
+
+
+def denoise(
+    sources: Annotated[
+        list[str],
+        typer.Argument(metavar="SOURCE...", help="Files, folders of frames, camera:N, demo, or - for Y4M."),
+    ],
+    out: Annotated[
+        str,
+        typer.Argument(metavar="OUT", help="A .mp4 .mov .mkv .dcm .tif .png or .y4m file, a folder, or - for Y4M."),
+    ],
+    model: options.Model = options.DEFAULTS.model,
+    sigma: options.Sigma = options.DEFAULTS.sigma,
+    iterations: options.Iterations = options.DEFAULTS.iterations,
+    strength: options.Strength = options.DEFAULTS.strength,
+    chroma_strength: options.ChromaStrength = options.DEFAULTS.chroma_strength,
+    temporal: options.Temporal = options.DEFAULTS.temporal,
+    seconds: Annotated[float | None, typer.Option(help="Stop after this long.", rich_help_panel=_INPUT)] = None,
+    size: Annotated[
+        str | None, typer.Option(metavar="WxH", help="Of a camera or of raw frames.", rich_help_panel=_INPUT)
+    ] = None,
+    rate: Annotated[
+        float | None, typer.Option(help="Frames a second, of a camera or of untimed frames.", rich_help_panel=_INPUT)
+    ] = None,
+    raw: Annotated[
+        str | None,
+        typer.Option(metavar="TYPE", help="Read headerless frames: uint8, uint16, rgb24, ...", rich_help_panel=_INPUT),
+    ] = None,
+    lossless: Annotated[bool, typer.Option("--lossless", help="Code video exactly.", rich_help_panel=_OUTPUT)] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace an existing output, never a source.", rich_help_panel=_OUTPUT)
+    ] = False,
+    extension: Annotated[
+        str | None,
+        typer.Option("--format", metavar="EXT", help="Of the files made in an output folder.", rich_help_panel=_OUTPUT),
+    ] = None,
+) -> None:
+    """Denoise one source into a file, or several into a folder."""
+    settings = Settings(model, sigma, iterations, strength, chroma_strength, temporal)
+
+    from arf_core.batch import plan_batch
+    from arf_core.export import Job
+    from arf_core.sinks import SinkOptions
+    from arf_core.sources import SourceOptions
+
+    reading, writing = SourceOptions(_parse_size(size), rate, raw), SinkOptions(lossless, overwrite)
+    first = Job(sources[0], out, settings, reading, writing, seconds=seconds)
+    is_batch = len(sources) > 1 or extension or Path(out).is_dir() or out.endswith(("/", os.sep))
+    jobs = plan_batch(first, sources, Path(out), extension) if is_batch else [first]
+    with _stop_on_signals() as stop:
+        statuses = [_run(job, stop) for job in jobs if not stop.is_set()]
+    if len(jobs) > 1:
+        typer.echo(f"{statuses.count(0)} of {len(jobs)} done", err=True)
+    raise typer.Exit(INTERRUPTED if len(statuses) < len(jobs) else max(statuses))
+
+
+def _run(job: "Job", stop: threading.Event) -> int:
+    from arf_core.export import export
+
+    try:
+        with _progress_bar(Path(job.source).name) as show:
+            outcome = export(job, show, stop)
+    except ArfError as error:
+        typer.echo(f"arf: {error}", err=True)
+        return 1
+    dropped = f"; {outcome.dropped:,} of the camera's frames were dropped" if outcome.dropped else ""
+    typer.echo(f"{'Stopped. Kept' if outcome.cancelled else 'Saved'} {outcome.saved or 'nothing'}{dropped}", err=True)
+    for note in outcome.saved.notes if outcome.saved else ():
+        typer.echo(f"Note: {note}", err=True)
+    return INTERRUPTED if outcome.cancelled else 0
+
+
+@contextmanager
+def _progress_bar(name: str) -> Iterator[Callable[["Progress"], None]]:
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TextColumn("{task.fields[detail]}"),
+        progress.TimeRemainingColumn(),
+    )
+    shown = console.is_terminal
+    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not shown) as bar:
+        task = bar.add_task(name, total=None, detail="starting")
+
+        def show(state: "Progress") -> None:
+            detail = f"{bar.tasks[0].speed or 0:.0f} fps{f', {state.dropped} dropped' if state.dropped else ''}"
+            bar.update(task, completed=state.done, total=state.total, detail=detail)
+
+        yield show
+
+
+@contextmanager
+def _stop_on_signals() -> Iterator[threading.Event]:
+    """The first Ctrl-C or termination lets the output be closed properly. A second one ends the program at once."""
+    stop = threading.Event()
+
+    def ask_to_stop(number: int, _: object) -> None:
+        stop.set()
+        signal.signal(number, signal.SIG_DFL)
+
+    earlier = {number: signal.signal(number, ask_to_stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+def _parse_size(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"(\d+)[xX×](\d+)", text)):
+        raise SettingsError(f"a size is written like 640x480, not {text}")
+    return int(match[1]), int(match[2])

@@ -1,0 +1,59 @@
+"""Several inputs into one folder: what each output is called."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from arf_core.errors import SettingsError, SinkError, SourceError
+from arf_core.export import Job
+from arf_core.sinks import SUFFIXES
+from arf_core.sources import open_source
+
+_SUFFIX_BY_KIND = {"dicom": ".dcm", "tiff": ".tif", "raw": ".tif", "pictures": ".png"}
+
+
+def plan_batch(pattern: Job, sources: Sequence[str], folder: Path, extension: str | None) -> list[Job]:
+    """One job like `pattern` for each source. No output lands on another output, or on any of the sources."""
+    suffix = extension and f".{extension.lower().lstrip('.')}"
+    if suffix and suffix not in SUFFIXES:
+        raise SettingsError(f"the format must be one of {' '.join(SUFFIXES)}, not {extension}")
+    if not folder.is_dir() and (folder.suffix.lower() in SUFFIXES or str(folder) == "-"):
+        raise SettingsError(f"a batch needs a folder to write into, not {folder}")
+    jobs, taken = [], set()
+    for source in sources:
+        path, ending = Path(source).absolute(), suffix or _own_suffix(source, pattern)
+        # DICOM files are often named by dotted numbers, whose last is no extension.
+        stem = (path.name if path.is_dir() or path.suffix[1:].isdigit() else path.stem).replace(":", "-")
+        name, number = stem + ending, 1
+        while name.casefold() in taken:
+            number += 1
+            name = f"{stem}-{number}{ending}"
+        taken.add(name.casefold())
+        jobs.append(replace(pattern, source=source, target=folder / name))
+    inputs = {_identity(Path(source)) for source in sources if Path(source).exists()}
+    for target in (Path(job.target) for job in jobs):
+        if target.exists() and _identity(target) in inputs:
+            raise SinkError(f"cannot write {target}: it is a source, which is never overwritten")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SinkError(f"cannot make the folder {folder}: {error.strerror}") from error
+    return jobs
+
+
+def _own_suffix(source: str, pattern: Job) -> str:
+    """The source's own format where it can be written, else the nearest."""
+    if (suffix := Path(source).suffix.lower()) in SUFFIXES:
+        return suffix
+    if not Path(source).exists():  # a camera or a pipe must not be opened twice
+        return ".mp4"
+    try:
+        with open_source(source, pattern.source_options) as opened:
+            return _SUFFIX_BY_KIND.get(opened.info.kind, ".mp4")
+    except SourceError:  # it is reported when its turn comes
+        return ".mp4"
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino

@@ -1,0 +1,216 @@
+"""The tags of a derived DICOM image, after PS3.3."""
+
+import copy
+import io
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pydicom
+from pydicom import Dataset, uid
+from pydicom.dataset import FileMetaDataset
+from pydicom.tag import Tag
+
+from arf_core.frame import Frame
+from arf_core.sources.dicom_file import DicomFile
+
+MULTI_FRAME_CLASSES = {
+    uid.XRayAngiographicImageStorage: uid.XRayAngiographicImageStorage,
+    uid.XRayRadiofluoroscopicImageStorage: uid.XRayRadiofluoroscopicImageStorage,
+    uid.UltrasoundImageStorage: uid.UltrasoundMultiFrameImageStorage,
+    uid.SecondaryCaptureImageStorage: None,
+}
+"""What single frames of a class become together. For None, that depends on their pixels."""
+
+_STALE = """IconImageSequence SmallestImagePixelValue LargestImagePixelValue SmallestPixelValueInSeries
+    LargestPixelValueInSeries SmallestImagePixelValueInPlane LargestImagePixelValueInPlane HistogramSequence
+    ExtendedOffsetTable ExtendedOffsetTableLengths EncapsulatedPixelDataValueTotalLength MACParametersSequence
+    DigitalSignaturesSequence InstanceCreatorUID ConcatenationUID InConcatenationNumber InConcatenationTotalNumber
+    ConcatenationFrameOffsetNumber SOPInstanceUIDOfConcatenationSource"""
+_ONE_FOR_EACH_FRAME = """PerFrameFunctionalGroupsSequence PositionerPrimaryAngleIncrement
+    PositionerSecondaryAngleIncrement TableVerticalIncrement TableLateralIncrement TableLongitudinalIncrement
+    FrameLabelVector PageNumberVector FramePrimaryAngleVector FrameSecondaryAngleVector SliceLocationVector"""
+_FRAME_NUMBERS = """StartTrim StopTrim RepresentativeFrameNumber FrameNumbersOfInterest FrameOfInterestDescription
+    FrameOfInterestType RWavePointer MaskSubtractionSequence RecommendedViewingMode FrameDisplaySequence"""
+_UNKNOWN_OF_A_CAPTURE = """PatientName PatientID PatientBirthDate PatientSex StudyDate StudyTime StudyID AccessionNumber
+    ReferringPhysicianName SeriesNumber InstanceNumber PatientOrientation Laterality"""
+_LOSSY = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
+_PERHAPS_LOSSY = (uid.JPEG2000, uid.JPEGLSNearLossless, uid.HTJ2K)
+_WORD_BYTES = {"OW": 2, "OF": 4, "OL": 4, "OD": 8, "OV": 8}
+
+
+def derived_from(path: Path, description: str, series_uid: str) -> Dataset:
+    """A file's tags, as those of a new image in a new series that names it as its source."""
+    with DicomFile(path) as file:
+        tags, syntax = file.tags, file.syntax
+    if not syntax.is_little_endian:
+        tags = _little_endian(tags)
+    _drop(tags, _STALE)
+    if syntax in _LOSSY or (syntax in _PERHAPS_LOSSY and not tags.get("LossyImageCompression")):
+        tags.LossyImageCompression = "01"
+    image_type = tags.get("ImageType") or []
+    image_type = image_type.split() if isinstance(image_type, str) else list(image_type)
+    enhanced = "SharedFunctionalGroupsSequence" in tags or "PerFrameFunctionalGroupsSequence" in tags
+    # Enhanced CT, MR and PET allow nothing but PRIMARY.
+    origin = "PRIMARY" if enhanced and tags.get("Modality") not in ("XA", "RF") else "SECONDARY"
+    tags.ImageType = ["DERIVED", origin, *image_type[2:]]
+    earlier = tags.get("DerivationDescription")
+    tags.DerivationDescription = (f"{earlier}; {description}" if earlier else description)[-1024:]
+    tags.SourceImageSequence = [reference_to(tags)]
+    if enhanced:
+        _mark_frames_derived(tags, description)
+    tags.SeriesDescription = f"{str(tags.get('SeriesDescription') or '')[:55]} denoised".lstrip()
+    tags.SeriesInstanceUID = series_uid
+    return tags
+
+
+def captured(first: Frame, description: str) -> Dataset:
+    """Tags for frames that did not come from DICOM, and so have no patient."""
+    tags = Dataset()
+    for keyword in _UNKNOWN_OF_A_CAPTURE.split():
+        setattr(tags, keyword, None)
+    tags.StudyInstanceUID, tags.SeriesInstanceUID = new_uid(), new_uid()
+    tags.SOPClassUID, tags.Modality, tags.ConversionType = uid.SecondaryCaptureImageStorage, "OT", "WSD"
+    tags.ImageType, tags.DerivationDescription = ["DERIVED", "SECONDARY"], description
+    tags.PhotometricInterpretation = "MONOCHROME1" if first.appearance.inverted else "MONOCHROME2"
+    tags.BitsAllocated, tags.PixelRepresentation = 8 * first.planes[0].itemsize, int(first.planes[0].dtype.kind == "i")
+    if (aspect := first.appearance.pixel_aspect) != 1:
+        tags.PixelAspectRatio = [aspect.denominator, aspect.numerator]
+    return tags
+
+
+def describe_pixels(tags: Dataset, frame: Frame) -> None:
+    tags.Columns, tags.Rows = frame.size
+    tags.BitsStored, tags.HighBit, tags.SamplesPerPixel = frame.bits, frame.bits - 1, 1
+    if frame.layout == "rgb":
+        tags.PhotometricInterpretation, tags.SamplesPerPixel, tags.PlanarConfiguration = "RGB", 3, 0
+        tags.BitsAllocated, tags.PixelRepresentation = 8 * frame.planes[0].itemsize, 0
+        _drop(tags, " ".join(tags.dir("PaletteColorLookupTable")))
+
+
+def describe_frames(tags: Dataset, indices: Sequence[int], times_s: Sequence[float], period_s: float) -> None:
+    """Make the tags fit the frames that were written, which may be a part, a loop, or a folder's files."""
+    claimed = int(tags.get("NumberOfFrames") or 1)
+    if list(indices) == list(range(claimed)):
+        return
+    for keyword in _ONE_FOR_EACH_FRAME.split():
+        if keyword in tags and claimed > 1 and len(values := tags.get(keyword) or ()) == claimed:
+            setattr(tags, keyword, [values[index] for index in indices])
+    _drop(tags, _FRAME_NUMBERS)
+    if claimed == 1 and len(indices) > 1:
+        _make_multi_frame(tags)
+    if "NumberOfFrames" in tags or len(indices) > 1:
+        tags.NumberOfFrames = len(indices)
+    if "PerFrameFunctionalGroupsSequence" not in tags and ("FrameTimeVector" in tags or claimed == 1 < len(indices)):
+        steps_ms = [1000 * (later - earlier) for earlier, later in pairwise(times_s)] or [1000 * period_s]
+        _drop(tags, "FrameTime FrameTimeVector")
+        if max(steps_ms) - min(steps_ms) < 0.001:
+            tags.FrameTime, tags.FrameIncrementPointer = f"{steps_ms[0]:.8g}", Tag("FrameTime")
+        else:
+            tags.FrameTimeVector = [f"{step_ms:.8g}" for step_ms in (0, *steps_ms)]
+            tags.FrameIncrementPointer = Tag("FrameTimeVector")
+
+
+def encode_header(tags: Dataset, pixel_bytes: int) -> bytes:
+    """A new instance's file up to its first pixel. Tags keep their encoding, so odd ones pass through untouched."""
+    now = datetime.now()
+    tags.SOPInstanceUID = new_uid()
+    tags.InstanceCreationDate, tags.InstanceCreationTime = now.strftime("%Y%m%d"), now.strftime("%H%M%S")
+    implicit = tags.original_encoding[0] is True
+    tags.file_meta = FileMetaDataset()
+    tags.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
+    tags.SOPClassUID = tags.get("SOPClassUID") or uid.SecondaryCaptureImageStorage
+    tags.preamble = None  # it may hold a TIFF header that points at the old pixels
+    del tags[: Tag(0x0003, 0)]
+    header = io.BytesIO()
+    pydicom.dcmwrite(header, tags, enforce_file_format=True)
+    kind = b"" if implicit else b"OB\0\0" if tags.BitsAllocated == 8 else b"OW\0\0"
+    return header.getvalue() + b"\xe0\x7f\x10\x00" + kind + (pixel_bytes + pixel_bytes % 2).to_bytes(4, "little")
+
+
+def new_uid() -> str:
+    return uid.generate_uid(prefix=None)
+
+
+def reference_to(tags: Dataset) -> Dataset:
+    purpose = _code("121322", "Source image for image processing operation")
+    return _item(
+        ReferencedSOPClassUID=tags.get("SOPClassUID"),
+        ReferencedSOPInstanceUID=tags.get("SOPInstanceUID"),
+        PurposeOfReferenceCodeSequence=[purpose],
+    )
+
+
+def _make_multi_frame(tags: Dataset) -> None:
+    if tags.SOPClassUID not in MULTI_FRAME_CLASSES:
+        return
+    if sop_class := MULTI_FRAME_CLASSES[tags.SOPClassUID]:
+        tags.SOPClassUID = sop_class
+        if sop_class == uid.XRayAngiographicImageStorage:
+            tags.setdefault("PositionerMotion", None)
+        return
+    tags.setdefault("BurnedInAnnotation", "YES")  # it is not known, and this answer is the safe one
+    if tags.SamplesPerPixel == 3:
+        tags.SOPClassUID = uid.MultiFrameTrueColorSecondaryCaptureImageStorage
+        return
+    tags.SOPClassUID = uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage
+    if tags.BitsAllocated == 8:
+        tags.SOPClassUID = uid.MultiFrameGrayscaleByteSecondaryCaptureImageStorage
+    if tags.PhotometricInterpretation == "MONOCHROME2":
+        tags.PresentationLUTShape = "IDENTITY"
+    for keyword, value in (("RescaleIntercept", "0"), ("RescaleSlope", "1"), ("RescaleType", "US")):
+        tags.setdefault(keyword, value)
+
+
+def _mark_frames_derived(tags: Dataset, description: str) -> None:
+    """An enhanced image says for each frame what a classic one says once."""
+    shared = tags.get("SharedFunctionalGroupsSequence") or [Dataset()]
+    tags.SharedFunctionalGroupsSequence = shared
+    for groups in (*shared, *(tags.get("PerFrameFunctionalGroupsSequence") or ())):
+        _drop(groups, "DerivationImageSequence")
+        for element in groups.iterall():
+            if element.keyword == "FrameType" and element.VM > 1:
+                element.value = [*tags.ImageType[:2], *element.value[2:]]
+    shared[0].DerivationImageSequence = [
+        _item(
+            DerivationDescription=description,
+            DerivationCodeSequence=[_code("113087", "Smoothing")],
+            SourceImageSequence=copy.deepcopy(tags.SourceImageSequence),
+        )
+    ]
+    instance = _item(ReferencedSOPClassUID=tags.SOPClassUID, ReferencedSOPInstanceUID=tags.get("SOPInstanceUID"))
+    series = _item(SeriesInstanceUID=tags.get("SeriesInstanceUID"), ReferencedSOPSequence=[instance])
+    tags.SourceImageEvidenceSequence = [
+        _item(StudyInstanceUID=tags.get("StudyInstanceUID"), ReferencedSeriesSequence=[series])
+    ]
+
+
+def _little_endian(tags: Dataset) -> Dataset:
+    """pydicom turns numbers around when it writes, but not runs of words, such as a table's."""
+    turned = Dataset()
+    for element in tags:
+        if element.VR == "SQ":
+            element.value = [_little_endian(item) for item in element.value]
+        elif element.VR in _WORD_BYTES and element.value:
+            element.value = np.frombuffer(element.value, f"u{_WORD_BYTES[element.VR]}").byteswap().tobytes()
+        turned.add(element)
+    return turned
+
+
+def _code(value: str, meaning: str) -> Dataset:
+    return _item(CodeValue=value, CodingSchemeDesignator="DCM", CodeMeaning=meaning)
+
+
+def _item(**values: object) -> Dataset:
+    item = Dataset()
+    item.update(values)
+    return item
+
+
+def _drop(tags: Dataset, keywords: str) -> None:
+    for keyword in keywords.split():
+        with suppress(AttributeError):
+            delattr(tags, keyword)

@@ -1,0 +1,103 @@
+"""Which encoder and pixel format a video gets, and its frames made fit for them."""
+
+from dataclasses import dataclass, replace
+
+import av
+import numpy as np
+
+from arf_core.display import to_display
+from arf_core.errors import SinkError
+from arf_core.frame import UNSPECIFIED, Appearance, Colour, Frame
+from arf_core.geometry import full_chroma
+from arf_core.pixel_formats import BT709, BT2020, convert, format_name, subsampling
+
+_X264 = {"preset": "superfast", "crf": "16"}
+_X265 = {"preset": "ultrafast", "crf": "14"}
+_SMALLEST_X265_SIDE = 64
+_FFV1_TWINS = {"gbrp": "bgr0", "gbrap": "bgra", "gbrap9le": "gbrap10le"}
+
+
+@dataclass(frozen=True)
+class Encoding:
+    codec: str
+    pixel_format: str
+    colour: Colour
+    size: tuple[int, int]
+    options: dict[str, str]
+
+    def picture(self, frame: Frame) -> av.VideoFrame:
+        if self.pixel_format.startswith("yuv"):
+            frame = as_yuv(frame, self.pixel_format)
+        if "444" in self.pixel_format:
+            frame = full_chroma(frame)
+        if not av.VideoFormat(self.pixel_format).components[-1].is_alpha:
+            frame = replace(frame, alpha=None)
+        return convert(frame, self.pixel_format, self.colour, self.size)
+
+
+def choose_encoding(frame: Frame, container: str, lossless: bool) -> Encoding:
+    """For an unsigned frame, and FFmpeg's name of the container."""
+    colour, bits, has_alpha = frame.appearance.colour, frame.bits, frame.alpha is not None
+    hdr = (("mastering-display", colour.mastering_display), ("cll", colour.light_level))
+    x264_parameters = ":".join(f"{name}={value}" for name, value in hdr if value)
+    x264_extras = {"x264-params": x264_parameters} if x264_parameters else {}
+
+    def encoding(codec: str, pixel_format: str, options: dict[str, str]) -> Encoding:
+        tags = colour
+        if frame.layout == "rgb" and pixel_format.startswith("yuv"):
+            tags = replace(colour, matrix=BT2020 if colour.primaries == BT2020 else BT709, full_range=False)
+        elif not pixel_format.startswith(("yuv", "gray")):
+            tags = replace(colour, matrix=0)
+        return Encoding(codec, pixel_format, tags, frame.size, options)
+
+    exact_in_x264 = not has_alpha and bits in ((8,) if frame.layout == "rgb" else (8, 10))
+    if container == "matroska" and (lossless or has_alpha or (frame.layout != "rgb" and bits > 12)):
+        exact_in_x264, lossless = False, True
+    if lossless and exact_in_x264:
+        codec, name = ("libx264rgb", "rgb24") if frame.layout == "rgb" else ("libx264", yuv_format(frame, bits))
+        return encoding(codec, name, {"preset": "ultrafast", "qp": "0", **x264_extras})
+    if lossless and container == "mov":
+        raise SinkError("MOV has no lossless codec for such frames; use .mkv")
+    if lossless:
+        return encoding("ffv1", _FFV1_TWINS.get(format_name(frame), format_name(frame)), {"level": "3", "g": "1"})
+    if has_alpha and container == "mov":
+        return encoding("prores_ks", "yuva444p10le", {"profile": "4444"})
+    if bits <= 8 or frame.interlaced or min(frame.size) < _SMALLEST_X265_SIDE:
+        return encoding("libx264", yuv_format(frame, 8 if bits <= 8 else 10), {**_X264, **x264_extras})
+    # Phones, televisions and graphics cards play deep video as HEVC, not as H.264.
+    parameters = x264_parameters.replace("mastering-", "master-").replace("cll", "max-cll")
+    name = yuv_format(frame, 10 if bits <= 10 or frame.layout == "rgb" else 12)
+    return encoding("libx265", name, {**_X265, "x265-params": f"log-level=none:{parameters}".rstrip(":")})
+
+
+def yuv_format(frame: Frame, bits: int) -> str:
+    """The frame's own subsampling, or 4:2:0 for grey and RGB. H.264 holds odd sizes and rare ones only as 4:4:4."""
+    width, height = frame.size
+    sampling = subsampling(frame) if frame.layout == "yuv" else "420"
+    if sampling not in ("420", "422") or width % 2 or (sampling == "420" and height % (4 if frame.interlaced else 2)):
+        sampling = "444"
+    return f"yuv{sampling}p{f'{bits}le' if bits > 8 else ''}"
+
+
+def as_yuv(frame: Frame, pixel_format: str) -> Frame:
+    """Grey with neutral chroma, which every player takes and which leaves its levels alone. Others pass."""
+    if frame.layout != "grey":
+        return frame
+    layout, (width, height) = av.VideoFormat(pixel_format), frame.size
+    shape = (layout.chroma_height(height), layout.chroma_width(width))
+    neutral = np.broadcast_to(np.array((frame.peak + 1) // 2, frame.planes[0].dtype), shape)
+    return replace(frame, planes=(frame.planes[0], neutral, neutral))
+
+
+def for_video(frame: Frame, keep_values: bool) -> Frame:
+    """Video has no window, sign or floats, so such a frame becomes the 8-bit picture that the screen shows."""
+    look = frame.appearance
+    unsigned = frame.planes[0].dtype.kind == "u"
+    if keep_values and not unsigned:
+        raise SinkError("no video codec holds signed or floating-point values; use .tif")
+    if unsigned and not look.inverted and (keep_values or not look.window):
+        return frame
+    aspect = 1 / look.pixel_aspect if look.orientation.transpose else look.pixel_aspect
+    colour = replace(look.colour, matrix=UNSPECIFIED, full_range=True)
+    shown = Appearance(colour, pixel_aspect=aspect)
+    return Frame((to_display(frame),), 255, frame.index, frame.timestamp_s, appearance=shown)

@@ -1,0 +1,137 @@
+"""MP4, MOV and MKV, written so that a killed program leaves a file that plays."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+from typing import cast
+
+import av
+from av.codec.context import Flags
+from av.video.reformatter import ColorRange
+
+from arf_core.frame import Frame, Orientation
+from arf_core.geometry import upright
+from arf_core.sinks.encoding import choose_encoding, for_video
+from arf_core.sinks.sink import Sink
+from arf_core.sinks.tracks import Tracks
+
+_CONTAINERS = {".mp4": "mp4", ".mov": "mov", ".mkv": "matroska"}
+_EVERY_HALF_SECOND = {"flush_packets": "1", "max_interleave_delta": "500000"}
+_FRAGMENTS = {"movflags": "hybrid_fragmented+frag_keyframe+delay_moov", "frag_duration": "500000"}
+_CLUSTERS = {"cluster_time_limit": "500"}
+_LEAST_TICKS_PER_S = 10_000
+_TOP_FIELD_FIRST, _BOTTOM_FIELD_FIRST = 2, 3  # FFmpeg's AVFieldOrder
+
+
+class VideoSink(Sink):
+    def _write(self, frame: Frame, time_s: float) -> None:
+        container = _CONTAINERS[self.path.suffix.lower()]
+        if self._options.lossless and self._source.kind != "dicom":
+            shown = for_video(frame, keep_values=True)
+        elif (shown := for_video(frame, keep_values=False)).peak != frame.peak and self._source.kind != "dicom":
+            self._note("the video shows the display window in 8 bits; .tif keeps every value")
+        if container == "matroska":  # many players ignore its rotation tag
+            shown = upright(shown)
+        if not self.frame_count:
+            self._open(shown, container)
+        self._note_losses(shown)
+        picture = self._encoding.picture(shown)
+        self._last_ticks = max(round((time_s + self._lead_s) / self._tick_s), self._last_ticks + 1)
+        picture.pts, picture.time_base = self._last_ticks, self._tick_s
+        if self._tagger:
+            self._tagger.vpush(picture)
+            picture = self._tagger.vpull()
+        for packet in self._stream.encode(picture):
+            self._mux(packet)
+        if self._tracks:
+            from_s = self._source.start_s + frame.timestamp_s
+            self._tracks.carry(from_s, from_s + 1 / float(self._source.rate_fps), self._sound_offset_s())
+
+    def _close(self) -> None:
+        for packet in self._stream.encode(None):
+            self._mux(packet)
+        self._mux(None)
+        if self._tracks:
+            if self._options.whole and self._finishing:
+                self._tracks.carry(math.inf, math.inf, self._sound_offset_s())
+            self._tracks.flush()
+
+    def _open(self, first: Frame, container: str) -> None:
+        source = self._source
+        self._encoding = choose_encoding(first, container, self._options.lossless)
+        ticks_per_s = source.ticks_per_s or source.rate_fps.numerator
+        self._tick_s = Fraction(1, ticks_per_s * math.ceil(_LEAST_TICKS_PER_S / ticks_per_s))
+        options = _EVERY_HALF_SECOND | (_CLUSTERS if container == "matroska" else _FRAGMENTS)
+        self._output = av.open(f"file:{self._partial}", "w", container, container_options=options)
+        self._resources.enter_context(self._output)
+        self._add_stream(first)
+        self._tracks, self._lead_s, self._last_ticks = None, 0.0, -1
+        self._held: av.Packet[av.VideoStream] | None = None
+        if source.kind == "video" and source.files:
+            self._tracks = Tracks(
+                source.files[0], self._output, self._options.lossless, self._options.whole, self._note
+            )
+            self._resources.callback(self._tracks.close)
+            if self._options.whole:
+                self._lead_s = max(source.start_s - max(self._tracks.sound_start_s(), 0), 0)
+                self._tracks.add_chapters(self._sound_offset_s())
+        tags = self._output.metadata
+        comment = tags.pop("comment", "") or tags.pop("COMMENT", "")
+        tags["comment"] = f"{comment}\n{self._settings.describe()}".lstrip()
+        self._output.start_encoding()
+
+    def _add_stream(self, first: Frame) -> None:
+        encoding, look = self._encoding, first.appearance
+        stream = self._output.add_stream(
+            encoding.codec, self._source.rate_fps, encoding.options, time_base=self._tick_s
+        )
+        self._stream = cast(av.VideoStream, stream)
+        codec, colour = self._stream.codec_context, encoding.colour
+        codec.width, codec.height = encoding.size
+        codec.pix_fmt, codec.sample_aspect_ratio = encoding.pixel_format, look.pixel_aspect
+        codec.colorspace, codec.color_primaries, codec.color_trc = colour.matrix, colour.primaries, colour.transfer
+        if colour.full_range is not None:
+            codec.color_range = ColorRange.JPEG if colour.full_range else ColorRange.MPEG
+        codec.thread_type = "AUTO"  # type: ignore[assignment]
+        if encoding.codec == "libx265" and self._output.format.name != "matroska":
+            codec.codec_tag = "hvc1"  # Apple's players take no other
+        if look.orientation != Orientation():
+            self._stream.set_display_matrix(_display_matrix(look.orientation))
+        filters = [("setsar", f"{look.pixel_aspect}:65535")] if look.pixel_aspect != 1 else []
+        if first.interlaced and encoding.size[1] % 2 == 0:
+            codec.flags |= Flags.interlaced_dct
+            codec.field_order = _BOTTOM_FIELD_FIRST if look.bottom_field_first else _TOP_FIELD_FIRST
+            filters.append(("setfield", "bff" if look.bottom_field_first else "tff"))
+        self._tagger = self._filter_graph(filters) if filters else None
+
+    def _filter_graph(self, filters: list[tuple[str, str]]) -> av.filter.Graph:
+        """Encoders read these tags from each picture, where PyAV can set them only through a filter."""
+        graph, (width, height) = av.filter.Graph(), self._encoding.size
+        start = graph.add_buffer(None, width, height, self._encoding.pixel_format, time_base=self._tick_s)
+        return graph.link_nodes(start, *(graph.add(*step) for step in filters), graph.add("buffersink"))
+
+    def _mux(self, packet: av.Packet[av.VideoStream] | None) -> None:
+        """One packet late, because a fragment must know how long its last frame lasts."""
+        held, self._held = self._held, packet
+        if held:
+            period = round(1 / (self._source.rate_fps * self._tick_s))
+            held.duration = (packet.dts or 0) - (held.dts or 0) if packet else period
+            self._output.mux(held)
+
+    def _sound_offset_s(self) -> float:
+        return self._offset_s + self._lead_s - self._source.start_s
+
+    def _note_losses(self, frame: Frame) -> None:
+        components = self._stream.codec_context.format.components  # type: ignore[union-attr]
+        if frame.size != self._encoding.size:
+            self._note("the size changed mid-way; later frames were scaled to that of the first")
+        if frame.alpha is not None and not components[-1].is_alpha and frame.alpha.min() < frame.peak:
+            self._note("transparency was left out; .mkv and .mov keep it")
+        if frame.bits > components[0].bits:
+            self._note(f"{frame.bits} bits were cut to {components[0].bits}; .mkv with --lossless keeps them")
+
+
+def _display_matrix(orientation: Orientation) -> list[int]:
+    x, y = (-(2**16) if flip else 2**16 for flip in (orientation.flip_x, orientation.flip_y))
+    return [0, y, 0, x, 0, 0, 0, 0, 2**30] if orientation.transpose else [x, 0, 0, 0, y, 0, 0, 0, 2**30]

@@ -1,0 +1,77 @@
+"""Y4M, to a file or to standard output."""
+
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from arf_core.frame import Frame
+from arf_core.geometry import upright
+from arf_core.pixel_formats import BT601, format_name, unpack
+from arf_core.sinks.encoding import Encoding, for_video
+from arf_core.sinks.sink import Sink
+
+
+class Y4mSink(Sink):
+    """Y4M has one rate and no sound: each frame is written once."""
+
+    def _write(self, frame: Frame, time_s: float) -> None:
+        frame = replace(upright(for_video(frame, keep_values=False)), alpha=None)
+        if not self.frame_count:
+            self._file = self._open()
+            self._file.write(self._start(frame))
+        if abs(time_s * self._source.rate_fps - self.frame_count) > 1:
+            self._note("the frames' times were uneven, and Y4M has only one rate")
+        planes = unpack(self._encoding.picture(frame)).planes
+        self._file.writelines((b"FRAME\n", *(np.ascontiguousarray(plane).data for plane in planes)))
+        self._file.flush()
+
+    def _close(self) -> None:
+        pass
+
+    def _open(self) -> BinaryIO:
+        return self._resources.enter_context(self._partial.open("wb"))
+
+    def _start(self, first: Frame) -> bytes:
+        look, rate = first.appearance, self._source.rate_fps
+        name, colour = format_name(first), look.colour
+        if first.layout == "rgb" or "440" in name or "410" in name:
+            name = "yuv444p" if first.bits == 8 else "yuv444p16le"
+        if first.layout == "rgb":  # Y4M cannot name its matrix, and FFmpeg then takes BT.601
+            colour = replace(colour, matrix=BT601, full_range=False)
+        self._encoding = Encoding("rawvideo", name, colour, first.size, {})
+        sampling = name.replace("gray", "mono").removeprefix("yuv").removesuffix("le").removesuffix("p")
+        fields = [
+            f"YUV4MPEG2 W{first.size[0]} H{first.size[1]} F{rate.numerator}:{rate.denominator}",
+            "Ip" if not first.interlaced else "Ib" if look.bottom_field_first else "It",
+            f"A{look.pixel_aspect.numerator}:{look.pixel_aspect.denominator}",
+            f"C{'420mpeg2' if sampling == '420' else sampling}",
+        ]
+        if colour.full_range is not None:
+            fields.append(f"XCOLORRANGE={'FULL' if colour.full_range else 'LIMITED'}")
+        return f"{' '.join(fields)}\n".encode()
+
+
+class Y4mPipe(Y4mSink):
+    """Standard output has no name to take or to spare."""
+
+    size_bytes = 0
+
+    def _open(self) -> BinaryIO:
+        # Apart from sys.stdout, so that nothing is left to fail at exit if the reader has gone.
+        return self._resources.enter_context(os.fdopen(sys.stdout.fileno(), "wb", closefd=False))
+
+    def _check_target(self, target: Path) -> None:
+        pass
+
+    def _reserve(self) -> Path:
+        return self.path
+
+    def _remove(self) -> None:
+        pass
+
+    def _publish(self) -> Path:
+        return Path("standard output")

@@ -1,0 +1,153 @@
+"""One DICOM file: its tags, and any frame's stored values without reading the others."""
+
+import os
+import struct
+import tempfile
+import zlib
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO, Self, cast
+
+import numpy as np
+import pydicom
+from pydicom import Dataset, uid
+from pydicom.dataset import FileMetaDataset
+from pydicom.encaps import encapsulate
+from pydicom.filereader import read_dataset, read_preamble
+from pydicom.pixels.decoders.base import get_decoder
+from pydicom.pixels.utils import as_pixel_options
+
+from arf_core.errors import SourceError
+from arf_core.frame import Array, check_size
+
+_PIXEL_DATA, _ITEM = (0x7FE0, 0x0010), b"\xfe\xff\x00\xe0"
+_J2K_START = b"\xff\x4f\xff\x51"
+_FRAME_STARTS = (b"\xff\xd8\xff", _J2K_START, b"\0\0\0\x0cjP  ")
+_JPEG_FRAME_HEADERS = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}
+Span = tuple[int, int]
+"""Where some bytes start, and how many they are."""
+
+
+class DicomFile:
+    def __init__(self, path: Path) -> None:
+        with ExitStack() as resources:
+            self._file: BinaryIO = resources.enter_context(path.open("rb"))
+            self.tags = self._read_tags(resources)
+            """All that comes before the pixels."""
+            self.syntax = self._transfer_syntax()
+            self._pixels_at = self._file.tell()
+            self._size = self._file.seek(0, os.SEEK_END)
+            self._resources = resources.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    @property
+    def claimed_frames(self) -> int:
+        return max(int(self.tags.get("NumberOfFrames") or 1), 1)
+
+    @cached_property
+    def frames(self) -> list[list[Span]]:
+        """Where each frame lies: fewer than claimed if the file is cut off."""
+        tags = self.tags
+        if "Rows" not in tags or "Columns" not in tags:
+            raise SourceError("it holds no picture")
+        check_size(tags.Columns, tags.Rows)
+        if tags.get("BitsAllocated") not in (8, 16) or tags.get("SamplesPerPixel", 1) not in (1, 3):
+            raise SourceError("only grey or colour DICOM pictures of 8 to 16 bits are supported")
+        if self.syntax in uid.MPEGTransferSyntaxes:
+            raise SourceError("MPEG video inside DICOM is not supported")
+        start, length = self._find_pixels()
+        if self.syntax.is_encapsulated:
+            return self._group(self._fragments(start))
+        samples = 2 if tags.PhotometricInterpretation == "YBR_FULL_422" else tags.get("SamplesPerPixel", 1)
+        each = tags.Rows * tags.Columns * samples * tags.BitsAllocated // 8
+        count = min(self.claimed_frames, min(length, self._size - start) // each)
+        return [[(start + index * each, each)] for index in range(count)]
+
+    def read(self, index: int) -> Array:
+        """HxW stored values, masked to the bits in use and with their sign, or HxWx3 RGB."""
+        tags, data = self.tags, b"".join(self._bytes(*span) for span in self.frames[index])
+        if self.syntax.is_encapsulated:
+            if (size := _coded_size(data)) and size != (tags.Columns, tags.Rows):
+                raise SourceError(f"it is coded as {size[0]}x{size[1]}, not {tags.Columns}x{tags.Rows}")
+            data = encapsulate([data])
+        options = as_pixel_options(tags, number_of_frames=1, pixel_keyword="PixelData", pixel_vr=self._pixel_vr)
+        options.pop("extended_offsets", None)
+        values, _ = get_decoder(self.syntax).as_array(data, index=0, **{"planar_configuration": 0, **options})
+        unused = tags.BitsAllocated - tags.BitsStored
+        values = values.astype(f"{'i' if tags.PixelRepresentation else 'u'}{tags.BitsAllocated // 8}", copy=False)
+        return cast(Array, values << unused >> unused) if unused else np.ascontiguousarray(values)
+
+    def _read_tags(self, resources: ExitStack) -> Dataset:
+        read_preamble(self._file, force=True)
+        meta = read_dataset(self._file, False, True, stop_when=lambda tag, *_: tag.group != 2)
+        if meta.get("TransferSyntaxUID") != uid.DeflatedExplicitVRLittleEndian:
+            self._file.seek(0)
+            return pydicom.dcmread(self._file, stop_before_pixels=True, force=True)
+        # pydicom would inflate the whole run into memory.
+        inflated, inflater = resources.enter_context(tempfile.TemporaryFile()), zlib.decompressobj(-zlib.MAX_WBITS)
+        while not inflater.eof and (chunk := self._file.read(2**14)):
+            inflated.write(inflater.decompress(chunk))
+        inflated.seek(0)
+        self._file = cast(BinaryIO, inflated)
+        tags = read_dataset(self._file, False, True, stop_when=lambda tag, *_: tag == _PIXEL_DATA)
+        tags.file_meta = FileMetaDataset(meta)
+        return tags
+
+    def _transfer_syntax(self) -> uid.UID:
+        """Of plain pixels, the encoding that was found counts, since headers can be missing or wrong about it."""
+        named = uid.UID(self.tags.file_meta.get("TransferSyntaxUID") or uid.ImplicitVRLittleEndian)
+        if named not in uid.UncompressedTransferSyntaxes:
+            return named
+        return uid.ExplicitVRLittleEndian if self.tags.original_encoding[1] else uid.ExplicitVRBigEndian
+
+    def _find_pixels(self) -> Span:
+        order, head = "<" if self.syntax.is_little_endian else ">", self._bytes(self._pixels_at, 12)
+        if len(head) < 8 or struct.unpack_from(f"{order}2H", head) != _PIXEL_DATA:
+            raise SourceError("its pixels are missing")
+        explicit = head[4:8] in (b"OB\0\0", b"OW\0\0", b"UN\0\0")
+        self._pixel_vr = "OW" if head[4:6] == b"OW" else "OB"
+        return self._pixels_at + 8 + 4 * explicit, struct.unpack_from(f"{order}I", head, 4 + 4 * explicit)[0]
+
+    def _fragments(self, at: int) -> list[Span]:
+        """Without the first item, the offset table, which is often empty and sometimes wrong."""
+        items = []
+        while (head := self._bytes(at, 8))[:4] == _ITEM and len(head) == 8:
+            length = int.from_bytes(head[4:], "little")
+            items.append((at + 8, length))
+            at += 8 + length
+        return items[1:]
+
+    def _group(self, fragments: list[Span]) -> list[list[Span]]:
+        frames: list[list[Span]] = []
+        for start, length in fragments:
+            if not frames or self.syntax == uid.RLELossless or self._bytes(start, 8).startswith(_FRAME_STARTS):
+                frames.append([])
+            frames[-1].append((start, length))
+        return [spans for spans in frames[: self.claimed_frames] if sum(spans[-1]) <= self._size]
+
+    def _bytes(self, start: int, length: int) -> bytes:
+        self._file.seek(start)
+        return self._file.read(length)
+
+
+def _coded_size(data: bytes) -> tuple[int, int] | None:
+    """The width and height in a JPEG, JPEG-LS or JPEG 2000 header, which the decoder would allocate unasked."""
+    if not data.startswith(b"\xff\xd8"):
+        if (at := data.find(_J2K_START, 0, 4096)) < 0 or not data.startswith(_FRAME_STARTS):
+            return None
+        right, bottom, left, top = struct.unpack_from(">4I", data, at + 8)
+        return right - left, bottom - top
+    at = 2
+    while data[at + 1] not in _JPEG_FRAME_HEADERS:
+        at += 1 if data[at + 1] == 0xFF else 2 + int.from_bytes(data[at + 2 : at + 4])
+    height, width = struct.unpack_from(">2H", data, at + 5)
+    return width, height

@@ -1,0 +1,45 @@
+"""Pictures, one to a file, as one video."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from arf_core.errors import SourceError
+from arf_core.frame import Frame
+from arf_core.sources.source import Source, SourceInfo, SourceOptions
+from arf_core.sources.stills import StillsSource
+
+PICTURE_SUFFIXES = frozenset(
+    f".{name}" for name in ["png", "jpg", "jpeg", "bmp", "tif", "tiff", "pgm", "ppm", "pnm", "webp", "gif", "jp2", "tga", "dpx", "exr", "avif"]
+)
+
+
+class PicturesSource(StillsSource):
+    def __init__(
+        self, name: str, files: Sequence[Path], open_file: Callable[[Path], Source], options: SourceOptions
+    ) -> None:
+        self._files, self._open_file = tuple(files), open_file
+        rate = self._rate_fps = options.rate_or()
+        self._survey(SourceInfo(name, "pictures", 0, 0, rate, len(files), float(len(files) / rate), files=self._files))
+
+    def close(self) -> None:
+        pass
+
+    def _read(self, index: int) -> Frame:
+        with self._open_file(self._files[index]) as source:
+            if source.info.frame_count != 1:
+                raise SourceError(f"{source.info.name} holds several frames; name such files one by one")
+            (frame,) = source.frames()
+        # One window serves the whole run: each file's own would make it flicker.
+        look, peak = replace(frame.appearance, window=None), 1.0 if frame.planes[0].dtype.kind == "f" else frame.peak
+        return replace(frame, peak=peak, index=index, timestamp_s=float(index / self._rate_fps), appearance=look)
+
+
+def files_in(folder: Path) -> list[Path]:
+    """Without hidden ones, and in natural order: frame2 comes before frame10."""
+
+    def natural(path: Path) -> list[int | str]:
+        return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", path.name.casefold()))]
+
+    return sorted((path for path in folder.iterdir() if path.is_file() and not path.name.startswith(".")), key=natural)

@@ -1,0 +1,199 @@
+"""Whatever FFmpeg reads: videos, single pictures, and Y4M from a pipe."""
+
+import heapq
+import io
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO, cast
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+
+from arf_core.errors import SourceError
+from arf_core.frame import Frame, check_size
+from arf_core.pixel_formats import unpack
+from arf_core.sources.container import UNREADABLE, fraction, is_cut_off, open_container, packets_of
+from arf_core.sources.source import CUT_OFF, Frames, Source, SourceInfo, SourceOptions, closing_on_error, reading
+from arf_core.sources.video_index import VideoIndex, index_video
+from arf_core.sources.video_tags import appearance_of, retagged
+
+Pictures = Iterator[tuple[int | None, av.VideoFrame]]
+"""Each with its time in the stream's ticks, if it has one."""
+
+_COUNTED_UP_TO_BYTES = 2**29  # counting reads the whole file, so a larger one opens with an estimate
+_TEXT_AS_VIDEO = ("tty", "bin", "xbin", "adf", "idf")
+_WITHOUT_TIMING = ("h264", "hevc", "mjpeg", "image2", "_pipe")
+
+
+class VideoSource(Source):
+    """The first video track of a file, or a Y4M stream."""
+
+    def __init__(self, file: Path | BinaryIO, options: SourceOptions) -> None:
+        self._path = file if isinstance(file, Path) else None
+        self._pipe = None if isinstance(file, Path) else _CountingPipe(file)
+        self._open()
+        with closing_on_error(self):
+            pictures = self._decode()
+            if (first := next(pictures, None)) is None:
+                raise SourceError(CUT_OFF if self._damage == CUT_OFF else UNREADABLE)
+            self._unread: Pictures | None = chain((first,), pictures)
+            self._first_ticks = first[0] or 0
+            self.info = self._describe(first[1], options)
+
+    def frames(self, start: int = 0) -> Frames:
+        with reading(self.info.name):
+            index, pictures = self._seek(start)
+            look, period_s = self.info.appearance, 1 / float(self.info.rate_fps)
+            origin_ticks, origin_s, last_s = self._first_ticks, 0.0, None
+            for ticks, picture in pictures:
+                due_s = 0.0 if last_s is None else last_s + period_s
+                time_s = due_s if ticks is None else origin_s + float((ticks - origin_ticks) * self._tick_s)
+                if ticks is not None and last_s is not None and time_s <= last_s:
+                    if picture.key_frame:  # two recordings were joined, and the clock starts again
+                        origin_ticks, origin_s = ticks, due_s
+                    time_s = due_s if picture.key_frame else last_s + period_s / 8
+                if index >= start:
+                    check_size(picture.width, picture.height)
+                    planes, alpha, peak = unpack(picture)
+                    look = replace(look, colour=retagged(look.colour, picture))
+                    yield Frame(planes, peak, index, time_s, picture.interlaced_frame, appearance=look, alpha=alpha)
+                index, last_s = index + 1, time_s
+            if self._damage:
+                raise SourceError(self._damage)
+
+    def close(self) -> None:
+        self._unread = None
+        self._container.close()
+
+    def _open(self) -> None:
+        self._container = open_container(self._path or cast(BinaryIO, self._pipe))
+        with closing_on_error(self):
+            self._stream = _video_stream(self._container)
+        self._stream.thread_type = "AUTO"  # type: ignore[assignment]
+        self._format = self._container.format.name
+        self._has_timing = not self._format.endswith(_WITHOUT_TIMING)
+        self._tick_s = fraction(self._stream.time_base)
+        self._damage = ""
+
+    def _describe(self, first: av.VideoFrame, options: SourceOptions) -> SourceInfo:
+        stream, path = self._stream, self._path
+        rate = fraction(stream.guessed_rate)
+        if not 0 < rate <= 240:  # of a variable rate, FFmpeg guesses the clock's
+            rate = fraction(stream.average_rate) or rate or options.rate_or()
+        self._rate_fps = rate = rate if self._has_timing else options.rate_or(rate)
+        count = duration_s = None
+        if path:
+            duration_s = float(stream.duration * self._tick_s if stream.duration else 0)
+            duration_s = duration_s or (self._container.duration or 0) / av.time_base
+            if path.stat().st_size > _COUNTED_UP_TO_BYTES and duration_s:
+                count = stream.frames or round(duration_s * rate)
+            else:
+                count, span_ticks = self._index.frame_count, self._index.span_ticks if self._has_timing else 0
+                duration_s = float(span_ticks * self._tick_s + 1 / rate if span_ticks else count / rate)
+        return SourceInfo(
+            name=path.name if path else "standard input",
+            kind="pictures" if count == 1 and not self._has_timing else "video",
+            width=first.width,
+            height=first.height,
+            rate_fps=rate,
+            frame_count=count,
+            duration_s=duration_s,
+            appearance=appearance_of(stream, first),
+            files=(path,) if path else (),
+            start_s=float(self._first_ticks * self._tick_s),
+            ticks_per_s=self._tick_s.denominator if self._has_timing else None,
+        )
+
+    @cached_property
+    def _index(self) -> VideoIndex:
+        assert self._path
+        return index_video(self._path, self._stream.index, self._first_ticks, float(self._rate_fps))
+
+    def _seek(self, start: int) -> tuple[int, Pictures]:
+        """Pictures from a known index at or before `start`."""
+        unread, self._unread = self._unread, None
+        if unread and (start == 0 or not self._path):
+            return 0, unread
+        if not self._path:
+            raise SourceError("a pipe can be read only once")
+        key_frames = self._index.key_frames if start and self._has_timing else {}
+        # Some containers land after the time asked for, so the key frame that was really reached is what counts.
+        for asked in [ticks for ticks, index in key_frames.items() if 0 < index <= start][:-4:-1]:
+            with suppress(av.FFmpegError):
+                self._container.seek(asked, stream=self._stream)
+                pictures = self._decode()
+                reached = next(((t, picture) for t, picture in pictures if t in key_frames and picture.key_frame), None)
+                if reached and (index := key_frames[reached[0] or 0]) <= start:
+                    self._damage = ""
+                    return index, chain((reached,), pictures)
+        self._container.close()
+        self._open()
+        return 0, self._decode()
+
+    def _decode(self) -> Pictures:
+        """Every picture that can be had from here on. What went wrong is left in `_damage`."""
+        # AVI has no times for reordered frames: the nth picture shown takes the nth time stored.
+        in_stored_order = self._format == "avi" and self._stream.codec_context.name in ("h264", "hevc")
+        stored_ticks: list[int] = []
+        started = False
+        for packet in chain(self._packets(), (None, None)):  # an error can interrupt the first flush
+            if in_stored_order and packet and packet.pts is not None:
+                heapq.heappush(stored_ticks, packet.pts)
+            started = started or bool(packet and packet.is_keyframe)
+            try:
+                pictures = self._stream.codec_context.decode(packet)
+            except av.EOFError:
+                break
+            except av.FFmpegError:
+                if started:  # a recording of a broadcast may well begin between two key frames
+                    self._damage = self._damage or "some of its frames are damaged"
+                continue
+            for picture in pictures:
+                if picture.is_corrupt:
+                    self._damage = self._damage or "some of its frames are damaged"
+                ticks = heapq.heappop(stored_ticks) if stored_ticks else picture.best_effort_timestamp
+                yield ticks if self._has_timing else None, picture
+
+    def _packets(self) -> Iterator["av.Packet[av.VideoStream]"]:
+        end = 0
+        for packet in packets_of(self._container, self._stream):
+            if not isinstance(packet, av.Packet):
+                self._damage = "it is damaged, and breaks off"
+            elif packet.is_corrupt and self._format != "mpegts":  # there it marks a mere break in packet numbers
+                self._damage = CUT_OFF
+            else:
+                end = (packet.pos or 0) + packet.size
+                yield packet
+        size = self._pipe.size if self._pipe else self._container.size
+        if (self._format == "yuv4mpegpipe" and end != size) or (self._path and is_cut_off(self._path, self._format)):
+            self._damage = CUT_OFF
+
+
+class _CountingPipe:
+    """Hands over bytes as they arrive, and counts them, which is the only way to tell a Y4M stream's torn end."""
+
+    def __init__(self, pipe: BinaryIO) -> None:
+        self._pipe, self.size = cast(io.BufferedReader, pipe), 0
+
+    def read(self, most: int) -> bytes:
+        data = self._pipe.read1(most)
+        self.size += len(data)
+        return data
+
+
+def _video_stream(container: InputContainer) -> av.VideoStream:
+    if container.format.name in _TEXT_AS_VIDEO:
+        raise SourceError(UNREADABLE)
+    stream = next((s for s in container.streams.video if not s.disposition & Disposition.attached_pic), None)
+    if stream is None:
+        raise SourceError("it holds no video")
+    if stream.codec_context is None:
+        raise SourceError("FFmpeg has no decoder for its video")
+    if stream.codec_context.width or stream.codec_context.height:
+        check_size(stream.codec_context.width, stream.codec_context.height)
+    return stream
