@@ -7,6 +7,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
+from arf_app.cli.bench import bench
 from arf_app.cli.denoise import denoise
 from arf_app.cli.window import window
 from arf_core.errors import ArfError
@@ -27,6 +28,7 @@ app = typer.Typer(
 )
 app.command()(window)
 app.command()(denoise)
+app.command()(bench)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

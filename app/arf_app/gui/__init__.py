@@ -1,0 +1,22 @@
+"""The window. Importing this package does not load Qt, so that a missing system library can be explained."""
+
+from pathlib import Path
+
+from arf_app.gui.system_libraries import check_qt_loads
+from arf_core.settings import Settings
+
+
+def run(source: str | None) -> int:
+    """Play `source`, or the demo, until the user quits. Returns the exit status."""
+    check_qt_loads()
+    from arf_app.gui.application import run_window
+
+    return run_window(source or "demo")
+
+
+def measure(source: str, settings: Settings, seconds: float, record: Path | None) -> dict[str, object]:
+    """Play `source` for so long, and give the rates and delays of the real window by name."""
+    check_qt_loads()
+    from arf_app.gui.application import measure_window
+
+    return measure_window(source, settings, seconds, record)

@@ -1,0 +1,90 @@
+"""The process around the window: Qt's start, signals, unexpected errors, and a prompt exit."""
+
+import os
+import signal
+import socket
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import TracebackType
+
+from PyQt6.QtCore import QSocketNotifier, QStandardPaths, QTimer
+from PyQt6.QtWidgets import QApplication
+
+from arf_app.gui.controller import Controller
+from arf_app.gui.preferences import Preferences
+from arf_app.gui.speed_trial import SpeedTrial, raise_errors
+from arf_app.gui.theme import apply_theme
+from arf_core.player import Notice, Origin
+from arf_core.settings import Settings
+
+_SWITCH_INTERVAL_S = 0.0005
+"""The worker needs the GIL between kernels. Python's default would let a repaint keep it waiting 5 ms each time."""
+
+
+def start_qt() -> QApplication:
+    app = QApplication(["arf"])
+    app.setApplicationName("arf-denoise")
+    apply_theme(app)
+    sys.setswitchinterval(_SWITCH_INTERVAL_S)
+    return app
+
+
+def run_window(source: str) -> int:
+    app = start_qt()
+    path = Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.AppConfigLocation), "window.json")
+    controller = Controller(Preferences.load(path))
+    controller.open(Origin(source))
+    controller.window.show()
+    with _guarded(controller):
+        app.exec()
+    parting = controller.shut_down()
+    try:
+        controller.preferences().save(path)
+    except OSError as error:
+        print(f"arf: the window's settings were not saved: {error.strerror}", file=sys.stderr)
+    for notice in parting.notices:
+        print(f"arf: {notice.text}", file=sys.stderr, flush=True)
+    status = int(any(notice.is_error for notice in parting.notices))
+    if not parting.threads_ended:
+        os._exit(status)  # Python's own exit would pull LLVM from under a thread that is still compiling
+    return status
+
+
+def measure_window(source: str, settings: Settings, seconds: float, record: Path | None) -> dict[str, object]:
+    app = start_qt()
+    controller = Controller(Preferences(settings=settings))  # the user's own are neither read nor changed
+    try:
+        with _guarded(controller):
+            figures = SpeedTrial(controller).run(Origin(source), seconds, record)
+    finally:
+        parting = controller.shut_down()
+    raise_errors(parting.notices)
+    return figures | {"platform": app.platformName()}
+
+
+@contextmanager
+def _guarded(controller: Controller) -> Iterator[None]:
+    """Ctrl-C and SIGTERM end the event loop, and an error in a slot is shown where PyQt would abort."""
+
+    def show_error(_: type[BaseException], error: BaseException, __: TracebackType | None) -> None:
+        traceback.print_exception(error)
+        controller.window.banner.tell(Notice.of_error(error))
+
+    sys.excepthook = show_error
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: QTimer.singleShot(0, QApplication.exit))
+    # Python runs a handler only between bytecodes, and a paused window runs none: this socket makes it run some.
+    reading, writing = socket.socketpair()
+    with reading, writing:
+        writing.setblocking(False)
+        signal.set_wakeup_fd(writing.fileno())
+        notifier = QSocketNotifier(reading.fileno(), QSocketNotifier.Type.Read)  # type: ignore[call-overload]
+        notifier.activated.connect(lambda: reading.recv(1))
+        try:
+            yield
+        finally:
+            notifier.setEnabled(False)
+            signal.set_wakeup_fd(-1)

@@ -1,0 +1,58 @@
+"""What the window remembers between runs. It holds paths and choices, and never anything from inside a file."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, Self
+
+from arf_core.errors import SettingsError
+from arf_core.settings import Settings
+
+FORMAT_VERSION = 1
+"""A key keeps its meaning for good. Unknown keys are passed over and missing ones get their defaults."""
+
+
+@dataclass(frozen=True)
+class Preferences:
+    settings: Settings = field(default_factory=Settings)
+    recent: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()
+    """The user's own model files."""
+    view: str = "side_by_side"
+    panel: bool = True
+    unfolded: tuple[str, ...] = ("denoise", "quality")
+    loop: bool = True
+    geometry: str = ""
+    """`QWidget.saveGeometry`, in Base64."""
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """A damaged value costs only itself, and a damaged file gives the defaults."""
+        try:
+            stored = dict(json.loads(path.read_text(encoding="utf-8")))
+        except (OSError, ValueError, TypeError):
+            return cls()
+        settings = Settings()
+        for name, value in _fitting(stored.get("settings"), settings).items():
+            with suppress(SettingsError):
+                settings = replace(settings, **{name: value})
+        return cls(settings=settings, **_fitting(stored, cls()))
+
+    def save(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(".partial")
+        partial.write_text(json.dumps({"version": FORMAT_VERSION, **asdict(self)}, indent=2), encoding="utf-8")
+        partial.replace(path)
+
+
+def _fitting(stored: object, defaults: Settings | Preferences) -> dict[str, Any]:
+    """The stored values that are of the same kind as their defaults."""
+    values: dict[str, Any] = {}
+    for each in fields(defaults):
+        value, default = stored.get(each.name) if isinstance(stored, dict) else None, getattr(defaults, each.name)
+        if isinstance(default, tuple) and isinstance(value, list):
+            values[each.name] = tuple(item for item in value if isinstance(item, str))
+        elif type(value) in ((int, float) if default is None or isinstance(default, float) else (type(default),)):
+            values[each.name] = value
+    return values

@@ -1,0 +1,97 @@
+"""The window as a process: its start, its end, and a system that lacks something."""
+
+import ctypes
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from arf_app import gui
+from arf_core.errors import ArfError
+from made_media import decode
+
+ARF = "import sys; from arf_app.cli import main; sys.exit(main())"
+RECORDING_THE_DEFAULT_SOURCE = """
+import sys
+from pathlib import Path
+from PyQt6.QtCore import QStandardPaths
+from arf_app.cli import main
+from arf_app.gui.controller import Controller
+from arf_core.player import Recording
+
+def painted(self, picture):
+    if picture.result.noisy.index >= 3 and self.status.recording:
+        print(self.status.source.kind, flush=True)
+    elif not hasattr(self, "asked"):
+        self.asked = self.record(Recording(Path("out.mp4")))
+
+QStandardPaths.writableLocation = lambda _: "config"
+Controller._painted = painted
+sys.exit(main([]))
+"""
+COMPILING_FOR_EVER = """
+import sys, threading
+from PyQt6.QtCore import QStandardPaths, QTimer
+from arf_app.cli import main
+from arf_app.gui.window import MainWindow
+from arf_core.player import player
+
+def spin():
+    while True:
+        pass
+
+QStandardPaths.writableLocation = lambda _: "config"
+player.warm_up = spin
+MainWindow.showEvent = lambda self, _: QTimer.singleShot(0, self.close)
+sys.exit(main([]))
+"""
+
+
+def start(code, folder, *arguments):
+    command = [sys.executable, "-c", code, *arguments]
+    return subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no signal for one process that it may catch")
+def test_plain_arf_plays_the_demo_and_ctrl_c_keeps_the_recording(_prepared, tmp_path):
+    with start(RECORDING_THE_DEFAULT_SOURCE, tmp_path) as process:
+        assert process.stdout.readline() == "demo\n"
+        process.send_signal(signal.SIGINT)
+        _, messages = process.communicate(timeout=60)
+    assert process.returncode == 0
+    assert f"arf: Saved out.mp4 ({len(decode(tmp_path / 'out.mp4'))} frames" in messages
+    assert json.loads((tmp_path / "config" / "window.json").read_text())["version"] == 1
+
+
+def test_quitting_does_not_wait_for_the_compiler(tmp_path):
+    with start(COMPILING_FOR_EVER, tmp_path) as process:
+        process.communicate(timeout=60)
+    assert process.returncode == 0
+
+
+def test_bench_window_plays_records_and_reports(_prepared, clip, tmp_path):
+    options = ["--json", "--seconds", "0.5", "--iterations", "1", "--record", "out.mp4"]
+    with start(ARF, tmp_path, "bench", "--window", str(clip), *options) as process:
+        output, messages = process.communicate(timeout=60)
+    assert process.returncode == 0, messages
+    figures = json.loads(output)
+    assert (figures["source_fps"], figures["size"]) == (25, "64x48") and "iterations=1" in figures["settings"]
+    assert 0 < figures["shown_fps"] * 0.5 <= len(decode(tmp_path / "out.mp4"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have all that Qt needs")
+def test_a_missing_library_or_display_is_one_plain_line(monkeypatch):
+    def refuse(path):
+        raise OSError("libxcb-cursor.so.0: cannot open shared object file: No such file or directory")
+
+    monkeypatch.setattr(ctypes, "CDLL", refuse)
+    monkeypatch.setenv("QT_QPA_PLATFORM", "xcb")
+    with pytest.raises(ArfError, match=r"libxcb-cursor\.so\.0.*apt install libxcb-cursor0"):
+        gui.run(None)
+    for variable in ("QT_QPA_PLATFORM", "DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(variable, raising=False)
+    with pytest.raises(ArfError, match="no display"):
+        gui.run(None)

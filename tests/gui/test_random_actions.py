@@ -1,0 +1,55 @@
+"""A user who presses things at random leaves no hang, no thread and no lost recording."""
+
+import random
+import re
+
+import pytest
+from PyQt6.QtWidgets import QApplication
+
+from arf_core.player import player
+from made_media import decode, random_pixels, write_dicom
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_actions(user, clip, tmp_path, monkeypatch, seed):
+    dice, commands, section = random.Random(seed), user.commands, user.window.denoise
+    sources = [clip, write_dicom(tmp_path / "run.dcm", random_pixels((6, 21, 33), 4095), bits=12), tmp_path / "missing"]
+    offered = {}
+    write = player.Recorder.write
+
+    def counting(recorder, result):
+        path = recorder._recording.path
+        offered[path] = offered.get(path, 0) + 1
+        return write(recorder, result)
+
+    monkeypatch.setattr(player.Recorder, "write", counting)
+    plain = [
+        *(commands.play, commands.play, commands.step_back, commands.step_forward, commands.to_end, commands.loop),
+        *(commands.mark_in, commands.mark_out, commands.clear_marks, commands.faster, commands.invert),
+        *(commands.zoom_in, commands.fit, *commands.modes.values(), *section.iterations.actions()),
+        *(commands.record, commands.record, commands.record, commands.record_both),
+    ]
+    user.open(clip, pause_at=None)
+    for turn in range(150):
+        user.path = tmp_path / f"take{turn}.mkv"
+        roll = dice.random()
+        if roll < 0.07:
+            user.choose(commands.open_file, dice.choice(sources))
+        elif roll < 0.2:
+            user.window.transport.timeline.sought.emit(dice.randrange(-2, 34))
+        elif roll < 0.3:
+            section.model.setCurrentIndex(dice.randrange(2))
+        else:
+            dice.choice(plain).trigger()
+        QApplication.processEvents()
+        if dice.random() < 0.4 and user.status.playing:
+            seen = user.view.picture
+            user.until(lambda seen=seen: user.view.picture is not seen or not user.status.playing)
+
+    assert user.window.close()
+    assert user.controller.shut_down().threads_ended
+    assert offered and not list(tmp_path.glob("*partial*"))
+    assert {path: len(decode(path)) for path in tmp_path.glob("take*")} == offered
+    assert not [
+        each.text for each in user.notices if each.is_error and not re.search("missing|no frame to put", each.text)
+    ]
