@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from arf_core.denoiser import warm_up
 from arf_core.errors import ArfError, SettingsError, SourceError
@@ -24,9 +24,9 @@ _QUEUED_FRAMES = 4
 class Job:
     source: str | os.PathLike[str]
     target: str | os.PathLike[str]
-    settings: Settings = Settings()
-    source_options: SourceOptions = SourceOptions()
-    sink_options: SinkOptions = SinkOptions()
+    settings: Settings = field(default_factory=Settings)
+    source_options: SourceOptions = field(default_factory=SourceOptions)
+    sink_options: SinkOptions = field(default_factory=SinkOptions)
     start: int = 0
     stop: int | None = None
     """The index after the last frame wanted."""

@@ -206,7 +206,8 @@ def _code(value: str, meaning: str) -> Dataset:
 
 def _item(**values: object) -> Dataset:
     item = Dataset()
-    item.update(values)
+    for keyword, value in values.items():
+        setattr(item, keyword, value)
     return item
 
 

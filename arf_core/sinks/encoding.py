@@ -52,7 +52,8 @@ def choose_encoding(frame: Frame, container: str, lossless: bool) -> Encoding:
 
     exact_in_x264 = not has_alpha and bits in ((8,) if frame.layout == "rgb" else (8, 10))
     if container == "matroska" and (lossless or has_alpha or (frame.layout != "rgb" and bits > 12)):
-        exact_in_x264, lossless = False, True
+        # FFV1 keeps any planes as they are, but PyAV cannot give it a pixel shape or HDR10 levels.
+        lossless, exact_in_x264 = True, exact_in_x264 and (frame.appearance.pixel_aspect != 1 or bool(x264_extras))
     if lossless and exact_in_x264:
         codec, name = ("libx264rgb", "rgb24") if frame.layout == "rgb" else ("libx264", yuv_format(frame, bits))
         return encoding(codec, name, {"preset": "ultrafast", "qp": "0", **x264_extras})
@@ -65,9 +66,10 @@ def choose_encoding(frame: Frame, container: str, lossless: bool) -> Encoding:
     if bits <= 8 or frame.interlaced or min(frame.size) < _SMALLEST_X265_SIDE:
         return encoding("libx264", yuv_format(frame, 8 if bits <= 8 else 10), {**_X264, **x264_extras})
     # Phones, televisions and graphics cards play deep video as HEVC, not as H.264.
+    # With B-frames, x265 gives a very short clip garbage for times.
     parameters = x264_parameters.replace("mastering-", "master-").replace("cll", "max-cll")
     name = yuv_format(frame, 10 if bits <= 10 or frame.layout == "rgb" else 12)
-    return encoding("libx265", name, {**_X265, "x265-params": f"log-level=none:{parameters}".rstrip(":")})
+    return encoding("libx265", name, {**_X265, "x265-params": f"log-level=none:bframes=0:{parameters}".rstrip(":")})
 
 
 def yuv_format(frame: Frame, bits: int) -> str:

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import av
 
-from arf_core.errors import SinkError
+from arf_core.errors import SinkError, SourceError
 from arf_core.frame import Frame
 from arf_core.settings import Settings
-from arf_core.sources.source import SourceInfo
+from arf_core.sources import SourceInfo, open_source
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Sink(ABC):
         self._notes: list[str] = []
         self._last: Frame | None = None
         self._offset_s = 0.0
-        self._finishing = self._closed = False
+        self._finishing = self._closed = self._failed = False
         self._resources = ExitStack()
         with self._writing():
             self._check_target(path)
@@ -89,6 +89,8 @@ class Sink(ABC):
         """Close the file as well as can be, under its partial name. Without a frame, it is removed. Never raises."""
         with suppress(SinkError), self._writing():
             self._close_once()
+        if self._failed and self._partial.is_file() and self.frame_count:
+            self._recount()
         with suppress(OSError):
             if self.frame_count and self.size_bytes:
                 return self._saved(self._partial)
@@ -144,6 +146,15 @@ class Sink(ABC):
                 if self.frame_count:
                     self._close()
 
+    def _recount(self) -> None:
+        """After a failure, the last frames may never have reached the disk."""
+        try:
+            with open_source(self._partial) as kept:
+                count, duration_s = kept.info.frame_count or 0, kept.info.duration_s or 0.0
+        except SourceError:
+            count, duration_s = 0, 0.0
+        self.frame_count, self.duration_s = min(self.frame_count, count), min(self.duration_s, duration_s)
+
     def _saved(self, path: Path) -> Saved:
         return Saved(path, self.frame_count, self.duration_s, tuple(self._notes))
 
@@ -152,4 +163,5 @@ class Sink(ABC):
         try:
             yield
         except (OSError, ValueError, av.FFmpegError, SinkError) as error:
+            self._failed = True
             raise SinkError(f"cannot write {self.path}: {getattr(error, 'strerror', None) or error}") from error

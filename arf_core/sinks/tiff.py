@@ -20,6 +20,8 @@ _CLASSIC_BYTES = 2**32 - 2**25
 class TiffSink(Sink):
     """The frames follow the first page's header without gaps. The other pages' headers are added on closing."""
 
+    _writer: tifffile.TiffWriter
+
     def _write(self, frame: Frame, time_s: float) -> None:
         frame = as_still(upright(frame))
         values = frame.planes[0] if frame.alpha is None else np.dstack((frame.planes[0], frame.alpha))
@@ -27,10 +29,9 @@ class TiffSink(Sink):
             self._open(frame, values)
         if (values.shape, values.dtype) != self._layout:
             raise SinkError("the frames change in size or type, which a stack cannot; use .png or a video")
-        if self._frames_end + values.nbytes + self.frame_count * _ROOM_FOR_A_PAGE > self._most_bytes:
-            raise SinkError("a TIFF of unforeseen length holds 4 GB")
+        if not self._big and _outgrows_classic(self.frame_count + 1, values):
+            raise SinkError("it has grown to the 4 GB that a classic TIFF holds")
         self._writer.write(values, contiguous=True, metadata=None, **self._tags)
-        self._frames_end = self._writer.filehandle.tell()
         self._last_s = time_s
 
     def _close(self) -> None:
@@ -38,9 +39,8 @@ class TiffSink(Sink):
 
     def _open(self, first: Frame, values: Array) -> None:
         look, count = first.appearance, self._source.frame_count
-        big = count is None or count * (values.nbytes + _ROOM_FOR_A_PAGE) > _CLASSIC_BYTES
-        self._most_bytes = 2**63 if big else _CLASSIC_BYTES
-        self._layout, self._frames_end = (values.shape, values.dtype), 0
+        self._big = count is None or _outgrows_classic(count, values)
+        self._layout = (values.shape, values.dtype)
         self._imagej: dict[str, Any] = {}
         self._tags: dict[str, Any] = {
             "photometric": "rgb" if first.layout == "rgb" else "miniswhite" if look.inverted else "minisblack",
@@ -57,15 +57,19 @@ class TiffSink(Sink):
                 page, self._imagej = original.pages.first, original.imagej_metadata or {}
                 if not self._source.appearance.orientation.transpose and all(page.resolution):
                     self._tags.update(resolution=page.resolution, resolutionunit=page.resolutionunit)
-        self._writer = self._resources.enter_context(tifffile.TiffWriter(self._partial, bigtiff=big))
+        self._writer = self._resources.enter_context(tifffile.TiffWriter(self._partial, bigtiff=self._big))
 
     def _description(self) -> str:
         count = self.frame_count
         interval_s = self._last_s / (count - 1) if count > 1 else 1 / float(self._source.rate_fps)
-        axes = {"frames": count, "finterval": f"{interval_s:.9g}"}
+        axes: dict[str, object] = {"frames": count, "finterval": f"{interval_s:.9g}"}
         if self._imagej.get("images") == count:  # the whole of an ImageJ stack keeps its axes
             names = ("channels", "slices", "frames", "hyperstack", "mode", "finterval", "fps", "tunit")
             axes = {name: self._imagej[name] for name in names if name in self._imagej}
         scale = {name: self._imagej[name] for name in ("unit", "spacing") if name in self._imagej}
-        lines = {"ImageJ": "1.11a", "images": count, **axes, **scale}
+        lines: dict[str, object] = {"ImageJ": "1.11a", "images": count, **axes, **scale}
         return "".join(f"{name}={str(value).lower() if value is True else value}\n" for name, value in lines.items())
+
+
+def _outgrows_classic(frame_count: int, values: Array) -> bool:
+    return frame_count * (values.nbytes + _ROOM_FOR_A_PAGE) > _CLASSIC_BYTES

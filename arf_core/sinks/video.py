@@ -15,6 +15,7 @@ from arf_core.geometry import upright
 from arf_core.sinks.encoding import choose_encoding, for_video
 from arf_core.sinks.sink import Sink
 from arf_core.sinks.tracks import Tracks
+from arf_core.sources.container import open_container
 
 _CONTAINERS = {".mp4": "mp4", ".mov": "mov", ".mkv": "matroska"}
 _EVERY_HALF_SECOND = {"flush_packets": "1", "max_interleave_delta": "500000"}
@@ -25,6 +26,15 @@ _TOP_FIELD_FIRST, _BOTTOM_FIELD_FIRST = 2, 3  # FFmpeg's AVFieldOrder
 
 
 class VideoSink(Sink):
+    """The file is set up by the first frame."""
+
+    _tracks: Tracks | None = None
+    _held: av.Packet[av.VideoStream] | None = None
+    _tagger: av.filter.Graph | None = None
+    _last_ticks = -1
+    _lead_s = 0.0
+    """How long the sound plays before the first frame."""
+
     def _write(self, frame: Frame, time_s: float) -> None:
         container = _CONTAINERS[self.path.suffix.lower()]
         if self._options.lossless and self._source.kind != "dicom":
@@ -66,16 +76,12 @@ class VideoSink(Sink):
         self._output = av.open(f"file:{self._partial}", "w", container, container_options=options)
         self._resources.enter_context(self._output)
         self._add_stream(first)
-        self._tracks, self._lead_s, self._last_ticks = None, 0.0, -1
-        self._held: av.Packet[av.VideoStream] | None = None
         if source.kind == "video" and source.files:
-            self._tracks = Tracks(
-                source.files[0], self._output, self._options.lossless, self._options.whole, self._note
-            )
-            self._resources.callback(self._tracks.close)
+            original = self._resources.enter_context(open_container(source.files[0]))
+            self._tracks = Tracks(original, self._output, self._options.lossless, self._note)
             if self._options.whole:
                 self._lead_s = max(source.start_s - max(self._tracks.sound_start_s(), 0), 0)
-                self._tracks.add_chapters(self._sound_offset_s())
+                self._tracks.take_everything(self._sound_offset_s())
         tags = self._output.metadata
         comment = tags.pop("comment", "") or tags.pop("COMMENT", "")
         tags["comment"] = f"{comment}\n{self._settings.describe()}".lstrip()
@@ -93,23 +99,21 @@ class VideoSink(Sink):
         codec.colorspace, codec.color_primaries, codec.color_trc = colour.matrix, colour.primaries, colour.transfer
         if colour.full_range is not None:
             codec.color_range = ColorRange.JPEG if colour.full_range else ColorRange.MPEG
-        codec.thread_type = "AUTO"  # type: ignore[assignment]
+        codec.thread_type = "AUTO"
         if encoding.codec == "libx265" and self._output.format.name != "matroska":
             codec.codec_tag = "hvc1"  # Apple's players take no other
         if look.orientation != Orientation():
             self._stream.set_display_matrix(_display_matrix(look.orientation))
-        filters = [("setsar", f"{look.pixel_aspect}:65535")] if look.pixel_aspect != 1 else []
         if first.interlaced and encoding.size[1] % 2 == 0:
             codec.flags |= Flags.interlaced_dct
             codec.field_order = _BOTTOM_FIELD_FIRST if look.bottom_field_first else _TOP_FIELD_FIRST
-            filters.append(("setfield", "bff" if look.bottom_field_first else "tff"))
-        self._tagger = self._filter_graph(filters) if filters else None
-
-    def _filter_graph(self, filters: list[tuple[str, str]]) -> av.filter.Graph:
-        """Encoders read these tags from each picture, where PyAV can set them only through a filter."""
-        graph, (width, height) = av.filter.Graph(), self._encoding.size
-        start = graph.add_buffer(None, width, height, self._encoding.pixel_format, time_base=self._tick_s)
-        return graph.link_nodes(start, *(graph.add(*step) for step in filters), graph.add("buffersink"))
+            # Encoders read the order from each picture too, where PyAV can set it only through a filter.
+            graph = self._tagger = av.filter.Graph()
+            start = graph.add_buffer(None, *encoding.size, encoding.pixel_format, time_base=self._tick_s)
+            order = graph.add("setfield", "bff" if look.bottom_field_first else "tff")
+            graph.link_nodes(start, order, graph.add("buffersink"))
+        if look.pixel_aspect != 1 and (encoding.codec, self._output.format.name) == ("ffv1", "matroska"):
+            self._note(f"the pixel shape of {look.pixel_aspect} could not be stored; .mp4 keeps it")
 
     def _mux(self, packet: av.Packet[av.VideoStream] | None) -> None:
         """One packet late, because a fragment must know how long its last frame lasts."""

@@ -2,10 +2,9 @@
 
 import sys
 import threading
-import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
+from time import monotonic
 from typing import Protocol
 
 import cv2
@@ -20,6 +19,7 @@ BACKEND = {"win32": cv2.CAP_MSMF, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platfo
 """Each backend numbers the devices in its own way, so one both lists and opens them."""
 STARTUP_S = 10.0
 SILENCE_S = 2.0
+_SILENT = "stopped sending pictures, and may be unplugged"
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,8 @@ class CameraSource(Source):
     A thread of its own holds the device, because an unplugged camera's `read` may never return.
     """
 
-    def __init__(self, index: int, options: SourceOptions, clock: Callable[[], float] = time.monotonic) -> None:
-        self._index, self._clock = index, clock
+    def __init__(self, index: int, options: SourceOptions) -> None:
+        self._index = index
         self._name = next((camera.name for camera in list_cameras() if camera.index == index), f"camera {index}")
         self._rate_fps = Fraction(30)
         self._changed = threading.Condition()  # guards the three values below
@@ -67,7 +67,7 @@ class CameraSource(Source):
         self._failure: str | None = None
         self._closed = False
         self.started_at_s = 0.0
-        """The clock's reading when the first picture was taken; a frame's timestamp counts from it."""
+        """`time.monotonic` when the first picture was taken; a frame's timestamp counts from it."""
         self._thread = threading.Thread(target=self._capture, args=(options,), name="arf-camera", daemon=True)
         self._thread.start()
         with closing_on_error(self):
@@ -95,11 +95,11 @@ class CameraSource(Source):
             self._changed.wait_for(lambda: arrived() or self._failure or self._closed, timeout_s)
             if frame := arrived():
                 return frame
-            raise SourceError(f"{self._name} {self._failure or 'stopped sending pictures; is it unplugged?'}")
+            raise SourceError(f"{self._name} {self._failure or _SILENT}")
 
     def _capture(self, options: SourceOptions) -> None:
         device = open_device(self._index)
-        failure = "stopped sending pictures; is it unplugged?"
+        failure = _SILENT
         try:
             if device.isOpened():
                 self._configure(device, options)
@@ -129,7 +129,7 @@ class CameraSource(Source):
         index, last, changed_at_s = 0, None, 0.0
         while not self._closed:
             taken, picture = device.read()
-            now_s = self._clock()
+            now_s = monotonic()
             if not taken:
                 return
             if last is None:
@@ -143,6 +143,6 @@ class CameraSource(Source):
                 changed_at_s = now_s
             pixels = cv2.cvtColor(picture, cv2.COLOR_BGR2RGB) if picture.ndim == 3 else picture.copy()
             with self._changed:
-                self._newest = Frame((pixels,), np.iinfo(pixels.dtype).max, index, now_s - self.started_at_s)
+                self._newest = Frame((pixels,), 256**pixels.itemsize - 1, index, now_s - self.started_at_s)
                 self._changed.notify_all()
             index += 1

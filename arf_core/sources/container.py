@@ -4,18 +4,20 @@ import struct
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import av
 from av.container import InputContainer
-from av.stream import Discard, Stream
+from av.stream import Discard, Disposition, Stream
 
 from arf_core.errors import SourceError
-from arf_core.frame import MAX_SIDE
+from arf_core.frame import MAX_SIDE, check_size
 
 UNREADABLE = f"it is damaged, larger than {MAX_SIDE:,} pixels a side, or no video, picture, DICOM or TIFF file"
+_NOT_Y4M = f"it is no Y4M stream, or larger than {MAX_SIDE:,} pixels a side"
 # PyAV 18 refuses a file whose tags are not UTF-8, unless told; PyAV 19 has no such argument.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+_TEXT_AS_VIDEO = ("tty", "bin", "xbin", "adf", "idf")
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 
 
@@ -24,10 +26,24 @@ def open_container(file: Path | BinaryIO) -> InputContainer:
     try:
         if isinstance(file, Path):
             options = {"protocol_whitelist": "file", "pattern_type": "none"}
-            return av.open(f"file:{file}", "r", container_options=options, **_ANY_TAGS)
+            return cast(InputContainer, av.open(f"file:{file}", "r", container_options=options, **_ANY_TAGS))
         return av.open(file, "r", format="yuv4mpegpipe")
     except (av.FFmpegError, ValueError) as error:
-        raise SourceError(UNREADABLE if isinstance(file, Path) else "it is not a usable Y4M stream") from error
+        raise SourceError(UNREADABLE if isinstance(file, Path) else _NOT_Y4M) from error
+
+
+def video_stream(container: InputContainer) -> av.VideoStream:
+    """The first that is no cover picture."""
+    if container.format.name in _TEXT_AS_VIDEO:
+        raise SourceError(UNREADABLE)
+    stream = next((s for s in container.streams.video if not s.disposition & Disposition.attached_pic), None)
+    if stream is None:
+        raise SourceError("it holds no video")
+    if stream.codec_context is None:
+        raise SourceError("FFmpeg has no decoder for its video")
+    if stream.codec_context.width or stream.codec_context.height:
+        check_size(stream.codec_context.width, stream.codec_context.height)
+    return stream
 
 
 def packets_of(container: InputContainer, *streams: Stream) -> Iterator["av.Packet[Any] | av.FFmpegError"]:
@@ -39,6 +55,11 @@ def packets_of(container: InputContainer, *streams: Stream) -> Iterator["av.Pack
         yield from (packet for packet in container.demux(*streams) if packet.size)
     except av.FFmpegError as error:
         yield error
+
+
+def is_torn(packet: "av.Packet[Any]") -> bool:
+    """In a transport stream, the same flag marks a mere break in the packets' numbering."""
+    return packet.is_corrupt and packet.stream.container.format.name != "mpegts"
 
 
 def fraction(ratio: Any) -> Fraction:
@@ -57,7 +78,7 @@ def is_cut_off(path: Path, format_name: str) -> bool:
         return size < 8 + int.from_bytes(head[4:8], "little") < 2**32
     if format_name.startswith("matroska") and (after := head.partition(_MATROSKA_SEGMENT)[2]):
         width = 9 - after[0].bit_length()
-        unknown = 2 ** (7 * width) - 1  # what a live recorder writes
+        unknown = (1 << 7 * width) - 1  # what a live recorder writes
         return size - (len(head) - len(after) + width) < int.from_bytes(after[:width]) & unknown < unknown
     return False
 

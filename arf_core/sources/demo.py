@@ -22,7 +22,7 @@ _CATHETER = [(18, -20), (34, 70), (52, 150), (92, 178), (128, 150), (150, 128)]
 
 
 class DemoSource(Source):
-    """Beating vessels and a guide wire over ribs and spine, with photon noise that depends only on the frame's index."""
+    """Beating vessels and a guide wire over ribs and spine, with photon noise seeded by the frame's index."""
 
     def __init__(self, options: SourceOptions) -> None:
         width, height = options.size or (_SIDE, _SIDE)

@@ -81,7 +81,9 @@ class DicomFile:
             data = encapsulate([data])
         options = as_pixel_options(tags, number_of_frames=1, pixel_keyword="PixelData", pixel_vr=self._pixel_vr)
         options.pop("extended_offsets", None)
-        values, _ = get_decoder(self.syntax).as_array(data, index=0, **{"planar_configuration": 0, **options})
+        values, _ = get_decoder(self.syntax).as_array(
+            data, index=0, validate=False, **{"planar_configuration": 0, **options}
+        )
         unused = tags.BitsAllocated - tags.BitsStored
         values = values.astype(f"{'i' if tags.PixelRepresentation else 'u'}{tags.BitsAllocated // 8}", copy=False)
         return cast(Array, values << unused >> unused) if unused else np.ascontiguousarray(values)
@@ -93,7 +95,8 @@ class DicomFile:
             self._file.seek(0)
             return pydicom.dcmread(self._file, stop_before_pixels=True, force=True)
         # pydicom would inflate the whole run into memory.
-        inflated, inflater = resources.enter_context(tempfile.TemporaryFile()), zlib.decompressobj(-zlib.MAX_WBITS)
+        inflated = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        inflater = zlib.decompressobj(-zlib.MAX_WBITS)
         while not inflater.eof and (chunk := self._file.read(2**14)):
             inflated.write(inflater.decompress(chunk))
         inflated.seek(0)

@@ -10,9 +10,8 @@ from arf_core.frame import Frame
 from arf_core.sources.source import Source, SourceInfo, SourceOptions
 from arf_core.sources.stills import StillsSource
 
-PICTURE_SUFFIXES = frozenset(
-    f".{name}" for name in ["png", "jpg", "jpeg", "bmp", "tif", "tiff", "pgm", "ppm", "pnm", "webp", "gif", "jp2", "tga", "dpx", "exr", "avif"]
-)
+_PICTURE_FORMATS = "png jpg jpeg bmp tif tiff pgm ppm pnm webp gif jp2 tga dpx exr avif"
+PICTURE_SUFFIXES = frozenset(f".{name}" for name in _PICTURE_FORMATS.split())
 
 
 class PicturesSource(StillsSource):

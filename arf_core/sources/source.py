@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 from typing import Literal, Protocol, Self
@@ -49,7 +49,7 @@ class SourceInfo:
     frame_count: int | None
     """None for a camera or a pipe, which cannot seek. An estimate for a very large or a damaged video."""
     duration_s: float | None
-    appearance: Appearance = Appearance()
+    appearance: Appearance = field(default_factory=Appearance)
     """Of the first frame: display window, inversion, pixel aspect, orientation and colour."""
     files: tuple[Path, ...] = ()
     """Every file that is read, in order."""

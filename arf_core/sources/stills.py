@@ -40,7 +40,7 @@ class StillsSource(Source):
     def _survey(self, info: SourceInfo) -> None:
         """Set `info`, with size and appearance from the first frame.
 
-        Deep data seldom fills its type, and would show as black: its window, and a float's peak, come from three frames.
+        Deep data seldom fills its type, and would show as black: its window and a float's peak come from three frames.
         """
         first = self._read(0)
         plane = first.planes[0]

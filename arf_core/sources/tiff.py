@@ -106,6 +106,6 @@ def _appearance(page: tifffile.TiffPage) -> Appearance:
     return Appearance(
         colour=Colour(icc_profile=page.iccprofile or b""),
         orientation=_ORIENTATIONS.get(page.tags.valueof("Orientation"), Orientation()),
-        pixel_aspect=(Fraction(down / across).limit_denominator(1000) if across else 0) or Fraction(1),
+        pixel_aspect=Fraction(down / across if 0 < across / 20 < down < across * 20 else 1).limit_denominator(1000),
         inverted=page.photometric == PHOTOMETRIC.MINISWHITE,
     )

@@ -11,13 +11,19 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 import av
-from av.container import InputContainer
-from av.stream import Disposition
 
 from arf_core.errors import SourceError
 from arf_core.frame import Frame, check_size
 from arf_core.pixel_formats import unpack
-from arf_core.sources.container import UNREADABLE, fraction, is_cut_off, open_container, packets_of
+from arf_core.sources.container import (
+    UNREADABLE,
+    fraction,
+    is_cut_off,
+    is_torn,
+    open_container,
+    packets_of,
+    video_stream,
+)
 from arf_core.sources.source import CUT_OFF, Frames, Source, SourceInfo, SourceOptions, closing_on_error, reading
 from arf_core.sources.video_index import VideoIndex, index_video
 from arf_core.sources.video_tags import appearance_of, retagged
@@ -26,7 +32,6 @@ Pictures = Iterator[tuple[int | None, av.VideoFrame]]
 """Each with its time in the stream's ticks, if it has one."""
 
 _COUNTED_UP_TO_BYTES = 2**29  # counting reads the whole file, so a larger one opens with an estimate
-_TEXT_AS_VIDEO = ("tty", "bin", "xbin", "adf", "idf")
 _WITHOUT_TIMING = ("h264", "hevc", "mjpeg", "image2", "_pipe")
 
 
@@ -73,8 +78,8 @@ class VideoSource(Source):
     def _open(self) -> None:
         self._container = open_container(self._path or cast(BinaryIO, self._pipe))
         with closing_on_error(self):
-            self._stream = _video_stream(self._container)
-        self._stream.thread_type = "AUTO"  # type: ignore[assignment]
+            self._stream = video_stream(self._container)
+        self._stream.thread_type = "AUTO"
         self._format = self._container.format.name
         self._has_timing = not self._format.endswith(_WITHOUT_TIMING)
         self._tick_s = fraction(self._stream.time_base)
@@ -164,7 +169,7 @@ class VideoSource(Source):
         for packet in packets_of(self._container, self._stream):
             if not isinstance(packet, av.Packet):
                 self._damage = "it is damaged, and breaks off"
-            elif packet.is_corrupt and self._format != "mpegts":  # there it marks a mere break in packet numbers
+            elif is_torn(packet):
                 self._damage = CUT_OFF
             else:
                 end = (packet.pos or 0) + packet.size
@@ -184,16 +189,3 @@ class _CountingPipe:
         data = self._pipe.read1(most)
         self.size += len(data)
         return data
-
-
-def _video_stream(container: InputContainer) -> av.VideoStream:
-    if container.format.name in _TEXT_AS_VIDEO:
-        raise SourceError(UNREADABLE)
-    stream = next((s for s in container.streams.video if not s.disposition & Disposition.attached_pic), None)
-    if stream is None:
-        raise SourceError("it holds no video")
-    if stream.codec_context is None:
-        raise SourceError("FFmpeg has no decoder for its video")
-    if stream.codec_context.width or stream.codec_context.height:
-        check_size(stream.codec_context.width, stream.codec_context.height)
-    return stream

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import av
 
-from arf_core.sources.container import fraction, open_container, packets_of
+from arf_core.sources.container import fraction, is_torn, open_container, packets_of
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ def index_video(path: Path, stream_index: int, first_ticks: int, rate_fps: float
     with open_container(path) as container:
         stream = container.streams[stream_index]
         for packet in packets_of(container, stream):
-            if not isinstance(packet, av.Packet) or packet.is_discard:
+            if not isinstance(packet, av.Packet) or packet.is_discard or is_torn(packet):
                 continue
             ticks = packet.pts
             if packet.is_keyframe and ticks is not None and last_key is not None and ticks <= last_key:

@@ -39,7 +39,7 @@ def retagged(colour: Colour, picture: av.VideoFrame) -> Colour:
     )
     layout = picture.format
     if layout.is_rgb or layout.name.startswith("yuvj") or picture.color_range == ColorRange.JPEG:
-        full_range = True
+        full_range: bool | None = True
     elif picture.color_range == ColorRange.MPEG:
         full_range = False
     else:

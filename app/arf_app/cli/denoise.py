@@ -23,13 +23,13 @@ _INPUT, _OUTPUT = "Input", "Output"
 
 
 def denoise(
-    sources: Annotated[
+    names: Annotated[
         list[str],
-        typer.Argument(metavar="SOURCE...", help="Files, folders of frames, camera:N, demo, or - for Y4M."),
-    ],
-    out: Annotated[
-        str,
-        typer.Argument(metavar="OUT", help="A .mp4 .mov .mkv .dcm .tif .png or .y4m file, a folder, or - for Y4M."),
+        typer.Argument(
+            metavar="SOURCE... OUT",
+            help="SOURCE: a file, a folder of frames, camera:N or demo. "
+            "OUT: a .mp4 .mov .mkv .dcm .tif .png or .y4m file, or a folder. Either may be - for a Y4M pipe.",
+        ),
     ],
     model: options.Model = options.DEFAULTS.model,
     sigma: options.Sigma = options.DEFAULTS.sigma,
@@ -58,6 +58,9 @@ def denoise(
     ] = None,
 ) -> None:
     """Denoise one source into a file, or several into a folder."""
+    *sources, out = names
+    if not sources:
+        raise SettingsError("name a source and an output, as in: arf denoise noisy.mp4 clean.mp4")
     settings = Settings(model, sigma, iterations, strength, chroma_strength, temporal)
 
     from arf_core.batch import plan_batch

@@ -1,0 +1,161 @@
+"""One track of sound or subtitles, copied where the container allows and converted where it does not."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from fractions import Fraction
+from typing import Any, NamedTuple, cast
+
+import av
+from av.bitstream import BitStreamFilterContext
+from av.container import OutputContainer
+from av.stream import Stream
+from av.subtitles.stream import SubtitleStream
+
+from arf_core.sources.container import fraction
+
+# FFmpeg lists these as fitting, but then refuses them, or writes what few players read.
+_NOT_COPIED = {"mp4": ("pcm_", "vorbis", "truehd"), "mov": ("flac", "opus", "libopus", "truehd"), "matroska": ()}
+_AAC_BITS_PER_CHANNEL = 128_000
+_TEXT_TICK_S = Fraction(1, 100_000)
+
+
+def add_track(source: Stream, output: OutputContainer, lossless: bool) -> TrackWriter | None:
+    """None for a track that is unreadable, or that is made of pictures which the container does not take."""
+    codec, container = source.codec_context, output.format.name
+    if codec is None or (isinstance(source, av.AudioStream) and not (source.rate and source.channels)):
+        return None
+    fits = codec.name in output.supported_codecs and not codec.name.startswith(_NOT_COPIED[container])
+    if isinstance(source, SubtitleStream) and codec.codec.text_sub and (container != "matroska" or not fits):
+        return _Text(source, output)
+    if fits:
+        return _Copy(source, output)
+    if isinstance(source, av.AudioStream):
+        return _Sound(source, output, "flac" if container == "matroska" else "alac" if lossless else "aac")
+    return None
+
+
+class TrackWriter:
+    def __init__(self, source: Stream, target: Stream, output: OutputContainer) -> None:
+        self.source, self.target, self._output = source, target, output
+        self._last_ticks: int | None = None
+
+    def write(self, packet: av.Packet[Any], time_s: float, duration_s: float) -> None:
+        """Store one of the source's packets at this time of the output."""
+        raise NotImplementedError
+
+    def flush(self) -> None:
+        pass
+
+    def _mux(self, packet: av.Packet[Any], time_s: float, duration_s: float) -> None:
+        tick_s = fraction(self.target.time_base)
+        ticks, end_ticks = round(time_s / tick_s), round((time_s + duration_s) / tick_s)
+        if self._last_ticks is not None:  # Matroska alone lets two packets share a time
+            ticks = max(ticks, self._last_ticks + (self._output.format.name != "matroska"))
+        packet.stream, packet.time_base, packet.duration = self.target, tick_s, max(end_ticks - ticks, 0)
+        packet.pts = packet.dts = self._last_ticks = ticks
+        self._output.mux(packet)
+
+
+class _Copy(TrackWriter):
+    def __init__(self, source: Stream, output: OutputContainer) -> None:
+        super().__init__(source, output.add_stream_from_template(source), output)
+        # Broadcast AAC has a header on each packet, which a fragmented MP4 does not strip by itself.
+        self._filter = BitStreamFilterContext("aac_adtstoasc" if source.codec_context.name == "aac" else "null", source)
+
+    def write(self, packet: av.Packet[Any], time_s: float, duration_s: float) -> None:
+        with suppress(av.InvalidDataError, av.error.PatchWelcomeError):
+            for plain in self._filter.filter(packet):
+                self._mux(plain, time_s, duration_s)
+
+
+class _Sound(TrackWriter):
+    def __init__(self, source: av.AudioStream, output: OutputContainer, codec_name: str) -> None:
+        codec = av.Codec(codec_name, "w")
+        rates = sorted(codec.audio_rates or (source.rate,))
+        rate = next((rate for rate in rates if rate >= source.rate), rates[-1])
+        self._encoder = cast(av.AudioStream, output.add_stream(codec_name, rate, time_base=Fraction(1, rate)))
+        self._encoder.layout = f"{source.channels}c"
+        if codec_name == "aac":
+            self._encoder.bit_rate = min(_AAC_BITS_PER_CHANNEL, 4 * rate) * source.channels
+        else:
+            self._encoder.format = max(codec.audio_formats or (), key=lambda form: form.bits).name
+        super().__init__(source, self._encoder, output)
+        self._form: tuple[object, ...] = ()
+        self._resampler = av.AudioResampler()
+
+    def write(self, packet: av.Packet[Any], time_s: float, duration_s: float) -> None:
+        try:
+            sounds = cast(av.AudioStream, self.source).decode(packet)
+        except av.FFmpegError:  # a damaged packet leaves a gap
+            return
+        for sound in sounds:
+            if (form := (sound.format.name, sound.layout.name, sound.rate)) != self._form:  # broadcasts switch these
+                encoder = self._encoder
+                self._form, self._resampler = form, av.AudioResampler(encoder.format, encoder.layout, encoder.rate)
+            sound.pts, sound.time_base = round(time_s * sound.rate), Fraction(1, sound.rate)
+            time_s += sound.samples / sound.rate
+            for resampled in self._resampler.resample(sound):
+                self._encode(resampled)
+
+    def flush(self) -> None:
+        self._encode(None)
+
+    def _encode(self, sound: av.AudioFrame | None) -> None:
+        for packet in self._encoder.encode(sound):
+            tick_s = fraction(packet.time_base)
+            self._mux(packet, float((packet.pts or 0) * tick_s), float((packet.duration or 0) * tick_s))
+
+
+class _Cue(NamedTuple):
+    data: bytes
+    start_s: float
+    end_s: float
+
+
+class _Text(TrackWriter):
+    """As SubRip in Matroska, and as timed text in MP4. That shows one cue at a time, and FFmpeg aborts on an overlap."""
+
+    def __init__(self, source: SubtitleStream, output: OutputContainer) -> None:
+        name = "subrip" if output.format.name == "matroska" else "mov_text"
+        self._decoder, self._held = source.codec_context, cast("_Cue | None", None)
+        self._encoder = None
+        if self._decoder.name == name:
+            target = output.add_stream_from_template(source)
+        else:
+            target = cast(SubtitleStream, output.add_stream(name, time_base=_TEXT_TICK_S))
+            self._decoder.open()
+            self._encoder = target.codec_context
+            self._encoder.subtitle_header = self._decoder.subtitle_header
+        super().__init__(source, target, output)
+
+    def write(self, packet: av.Packet[Any], time_s: float, duration_s: float) -> None:
+        cue, held = _Cue(self._encode(packet), max(time_s, 0), time_s + duration_s), self._held
+        if not cue.data.strip(b"\0") or cue.end_s <= cue.start_s:
+            return
+        if held and self.target.codec_context.name == "mov_text" and cue.start_s < held.end_s:
+            if cue.start_s < held.start_s + 0.1:
+                self._held = _Cue(_join(held.data, cue.data), held.start_s, max(held.end_s, cue.end_s))
+                return
+            self._held = held._replace(end_s=cue.start_s)
+        self.flush()
+        self._held = cue
+
+    def flush(self) -> None:
+        if cue := self._held:
+            self._held = None
+            self._mux(av.Packet(cue.data), cue.start_s, cue.end_s - cue.start_s)
+
+    def _encode(self, packet: av.Packet[Any]) -> bytes:
+        if not self._encoder:
+            return bytes(packet)
+        with suppress(av.FFmpegError):
+            if text := self._decoder.decode2(packet):
+                return bytes(self._encoder.encode_subtitle(text))
+        return b""
+
+
+def _join(*samples: bytes) -> bytes:
+    """A sample of timed text is its length, its text, and then styles, which are dropped here."""
+    text = b"\n".join(sample[2 : 2 + int.from_bytes(sample[:2])] for sample in samples)[:0xFFFF]
+    return len(text).to_bytes(2) + text

@@ -1,0 +1,66 @@
+"""A stand-in for the device behind `CameraSource`."""
+
+import threading
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+
+from arf_core.sources import camera
+
+
+class FakeCamera:
+    """Gives `pictures` pictures, each whose blue is its number, and then fails, blocks or repeats the last.
+
+    Its clock moves by 1/30 s a picture. With `gated`, it takes a picture only when `shutter` is released.
+    """
+
+    def __init__(self, pictures=None, then="fail", gated=False):
+        self.pictures, self.then = pictures, then
+        self.shutter = threading.Semaphore(1) if gated else None
+        self.reading = threading.Semaphore(0)
+        self.unblocked, self.released = threading.Event(), threading.Event()
+        self.taken = 0
+        self.listed = [SimpleNamespace(index=0, name="Front")]
+        self.properties = {cv2.CAP_PROP_FPS: 30, cv2.CAP_PROP_FRAME_WIDTH: 64, cv2.CAP_PROP_FRAME_HEIGHT: 48}
+
+    def plug_in(self, monkeypatch):
+        monkeypatch.setattr(camera, "open_device", lambda index: self)
+        monkeypatch.setattr(camera, "enumerate_cameras", lambda backend: self.listed)
+        monkeypatch.setattr(camera, "monotonic", lambda: self.taken / 30)
+        return self
+
+    def take(self, count):
+        """Of a gated camera: return once that many more pictures have been handed over."""
+        while self.reading.acquire(blocking=False):
+            pass
+        wanted = self.taken + count
+        self.shutter.release(count)
+        while self.reading.acquire(timeout=10) and self._handed_over < wanted:
+            pass
+
+    def isOpened(self):
+        return self.pictures != 0
+
+    def get(self, name):
+        return self.properties[name]
+
+    def set(self, name, value):
+        self.properties[name] = value
+
+    def read(self):
+        self._handed_over = self.taken
+        self.reading.release()
+        if self.shutter:
+            self.shutter.acquire(timeout=10)
+        if self.pictures is not None and self.taken >= self.pictures and self.then != "repeat":
+            if self.then == "block":
+                self.unblocked.wait(10)
+            return False, None
+        size = [self.properties[side] for side in (cv2.CAP_PROP_FRAME_HEIGHT, cv2.CAP_PROP_FRAME_WIDTH)]
+        number = self.taken if self.pictures is None else min(self.taken, self.pictures - 1)
+        self.taken += 1
+        return True, np.full((*size, 3), (number % 256, 100, 200), np.uint8)
+
+    def release(self):
+        self.released.set()
