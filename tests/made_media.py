@@ -90,7 +90,7 @@ def beeps_s(path, track=0):
 
 
 def write_dicom(path, pixels, *, bits=None, syntax=uid.ExplicitVRLittleEndian, encoded=None, **tags):
-    """A valid X-ray angiogram of frames x H x W (x 3) pixels. `encoded` replaces its pixel data; a tag of ... is left out."""
+    """A valid angiogram of frames x H x W (x 3) pixels. `encoded` replaces their bytes; a tag of ... is left out."""
     data = pydicom.Dataset()
     data.file_meta = pydicom.dataset.FileMetaDataset()
     data.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
@@ -125,6 +125,19 @@ def write_dicom(path, pixels, *, bits=None, syntax=uid.ExplicitVRLittleEndian, e
     pydicom.dcmwrite(buffer := io.BytesIO(), data, enforce_file_format=True)
     path.write_bytes(buffer.getvalue())
     return path
+
+
+def enhanced_xa(times_s):
+    """The tags that make `write_dicom`'s file an Enhanced XA whose frames were taken at these times."""
+    contents = (item(FrameAcquisitionDateTime=f"202001011200{time_s:09.6f}") for time_s in times_s)
+    properties = item(FrameType=["ORIGINAL", "PRIMARY", "SINGLE PLANE", "NONE"], PixelIntensityRelationship="LIN")
+    return {
+        **dict.fromkeys(("FrameTime", "FrameIncrementPointer", "PositionerMotion"), ...),
+        "SOPClassUID": uid.EnhancedXAImageStorage,
+        "ImageType": properties.FrameType,
+        "SharedFunctionalGroupsSequence": [item(FramePixelDataPropertiesSequence=[properties])],
+        "PerFrameFunctionalGroupsSequence": [item(FrameContentSequence=[content]) for content in contents],
+    }
 
 
 def item(**tags):

@@ -11,7 +11,8 @@ from arf_core.frame import UNSPECIFIED, Appearance, Colour, Frame
 from arf_core.geometry import full_chroma
 from arf_core.pixel_formats import BT709, BT2020, convert, format_name, subsampling
 
-_X264 = {"preset": "superfast", "crf": "16"}
+# No B-frames: with them, fragmented MP4 loses the last frame of an uneven clip, and x265 mistimes a very short one.
+_X264 = {"preset": "superfast", "crf": "16", "bf": "0"}
 _X265 = {"preset": "ultrafast", "crf": "14"}
 _SMALLEST_X265_SIDE = 64
 _FFV1_TWINS = {"gbrp": "bgr0", "gbrap": "bgra", "gbrap9le": "gbrap10le"}
@@ -66,7 +67,6 @@ def choose_encoding(frame: Frame, container: str, lossless: bool) -> Encoding:
     if bits <= 8 or frame.interlaced or min(frame.size) < _SMALLEST_X265_SIDE:
         return encoding("libx264", yuv_format(frame, 8 if bits <= 8 else 10), {**_X264, **x264_extras})
     # Phones, televisions and graphics cards play deep video as HEVC, not as H.264.
-    # With B-frames, x265 gives a very short clip garbage for times.
     parameters = x264_parameters.replace("mastering-", "master-").replace("cll", "max-cll")
     name = yuv_format(frame, 10 if bits <= 10 or frame.layout == "rgb" else 12)
     return encoding("libx265", name, {**_X265, "x265-params": f"log-level=none:bframes=0:{parameters}".rstrip(":")})

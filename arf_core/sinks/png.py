@@ -38,7 +38,8 @@ class PngSink(NumberedSink):
         elif UNSPECIFIED not in (look.colour.primaries, look.colour.transfer):
             chunks[b"cICP"] = bytes((look.colour.primaries, look.colour.transfer, 0, 1))
         if look.pixel_aspect != 1:
-            chunks[b"pHYs"] = struct.pack(">IIB", look.pixel_aspect.denominator, look.pixel_aspect.numerator, 0)
+            # In FFmpeg's order, which is the reverse of the standard's: few other programs look at it.
+            chunks[b"pHYs"] = struct.pack(">IIB", *look.pixel_aspect.as_integer_ratio(), 0)
         if values.ndim == 3:
             values = cv2.cvtColor(values, cv2.COLOR_RGB2BGR if frame.alpha is None else cv2.COLOR_RGBA2BGRA)
         png = cv2.imencode(".png", values)[1].tobytes()

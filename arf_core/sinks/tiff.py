@@ -1,5 +1,6 @@
 """TIFF stacks at full depth, laid out as ImageJ expects them."""
 
+import io
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,17 @@ _ROOM_FOR_A_PAGE = 512
 _CLASSIC_BYTES = 2**32 - 2**25
 
 
+class _CheckedFile(io.BufferedWriter):
+    """Given a descriptor, NumPy writes to it directly and can miss that the disk is full."""
+
+    def fileno(self) -> int:
+        raise io.UnsupportedOperation
+
+
 class TiffSink(Sink):
     """The frames follow the first page's header without gaps. The other pages' headers are added on closing."""
 
+    _file: _CheckedFile
     _writer: tifffile.TiffWriter
 
     def _write(self, frame: Frame, time_s: float) -> None:
@@ -32,10 +41,15 @@ class TiffSink(Sink):
         if not self._big and _outgrows_classic(self.frame_count + 1, values):
             raise SinkError("it has grown to the 4 GB that a classic TIFF holds")
         self._writer.write(values, contiguous=True, metadata=None, **self._tags)
+        self._file.flush()
         self._last_s = time_s
 
     def _close(self) -> None:
-        self._writer.overwrite_description(self._description())
+        try:
+            with self._file:
+                self._writer.close()
+        finally:  # on a full disk the other pages get no header, and the description alone says that they are there
+            tifffile.tiffcomment(self._partial, self._description().encode("ascii", "replace"))
 
     def _open(self, first: Frame, values: Array) -> None:
         look, count = first.appearance, self._source.frame_count
@@ -57,7 +71,8 @@ class TiffSink(Sink):
                 page, self._imagej = original.pages.first, original.imagej_metadata or {}
                 if not self._source.appearance.orientation.transpose and all(page.resolution):
                     self._tags.update(resolution=page.resolution, resolutionunit=page.resolutionunit)
-        self._writer = self._resources.enter_context(tifffile.TiffWriter(self._partial, bigtiff=self._big))
+        self._file = self._resources.enter_context(_CheckedFile(io.FileIO(self._partial, "w")))
+        self._writer = tifffile.TiffWriter(self._file, bigtiff=self._big)
 
     def _description(self) -> str:
         count = self.frame_count

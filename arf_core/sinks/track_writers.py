@@ -114,7 +114,7 @@ class _Cue(NamedTuple):
 
 
 class _Text(TrackWriter):
-    """As SubRip in Matroska, and as timed text in MP4. That shows one cue at a time, and FFmpeg aborts on an overlap."""
+    """SubRip in Matroska, else timed text, which shows one cue at a time: FFmpeg aborts on an overlap."""
 
     def __init__(self, source: SubtitleStream, output: OutputContainer) -> None:
         name = "subrip" if output.format.name == "matroska" else "mov_text"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fractions import Fraction
@@ -14,7 +15,7 @@ from av.container import InputContainer, OutputContainer
 from arf_core.sinks.track_writers import TrackWriter, add_track
 from arf_core.sources.container import fraction, packets_of, video_stream
 
-_STALE_TAGS = tuple(["encoder", "duration", "bps", "number_of", "_statistics", "major_brand", "minor_version", "compatible", "timecode"])
+_STALE_TAG = re.compile("encoder|duration|bps|number_of|_statistics|major_brand|minor_ver|compatible|timecode", re.I)
 
 
 class _Timed(NamedTuple):
@@ -108,4 +109,4 @@ class Tracks:
 
 
 def _lasting(tags: dict[str, str]) -> dict[str, str]:
-    return {name: value for name, value in tags.items() if not name.lower().startswith(_STALE_TAGS)}
+    return {name: value for name, value in tags.items() if not _STALE_TAG.match(name)}

@@ -10,6 +10,7 @@ import av
 from av.codec.context import Flags
 from av.video.reformatter import ColorRange
 
+from arf_core.errors import SinkError
 from arf_core.frame import Frame, Orientation
 from arf_core.geometry import upright
 from arf_core.sinks.encoding import choose_encoding, for_video
@@ -112,6 +113,13 @@ class VideoSink(Sink):
             start = graph.add_buffer(None, *encoding.size, encoding.pixel_format, time_base=self._tick_s)
             order = graph.add("setfield", "bff" if look.bottom_field_first else "tff")
             graph.link_nodes(start, order, graph.add("buffersink"))
+        try:
+            codec.open()
+        except av.FFmpegError as error:
+            size = "x".join(map(str, encoding.size))
+            raise SinkError(
+                f"{encoding.codec} will not encode {size} {encoding.pixel_format}: {error.strerror}"
+            ) from error
         if look.pixel_aspect != 1 and (encoding.codec, self._output.format.name) == ("ffv1", "matroska"):
             self._note(f"the pixel shape of {look.pixel_aspect} could not be stored; .mp4 keeps it")
 

@@ -108,7 +108,7 @@ class VideoSource(Source):
             rate_fps=rate,
             frame_count=count,
             duration_s=duration_s,
-            appearance=appearance_of(stream, first),
+            appearance=appearance_of(stream, first, path),
             files=(path,) if path else (),
             start_s=float(self._first_ticks * self._tick_s),
             ticks_per_s=self._tick_s.denominator if self._has_timing else None,

@@ -1,8 +1,12 @@
 """A video's colour, orientation, pixel shape and field order, read from FFmpeg's tags."""
 
+import os
 import struct
+import zlib
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from pathlib import Path
 
 import av
 from av.sidedata.sidedata import SideDataContainer
@@ -12,22 +16,28 @@ from arf_core.frame import UNSPECIFIED, Appearance, Colour, Orientation
 from arf_core.sources.container import fraction
 
 _RESERVED = (0, 3)
+_MOST_PROFILE_BYTES = 2**24
 
 
-def appearance_of(stream: av.VideoStream, first: av.VideoFrame) -> Appearance:
+def appearance_of(stream: av.VideoStream, first: av.VideoFrame, path: Path | None) -> Appearance:
+    is_png = stream.codec_context.name in ("png", "apng")
+    if is_png:  # PyAV frees the name of a PNG's profile twice if it sees it, and so crashes
+        first = _filtered(first, "sidedata", "mode=delete:type=ICC_PROFILE") or first
     # `first.side_data` would tie the picture into a reference cycle, which holds its memory for long.
     side_data = {kind.name: bytes(data) for kind, data in SideDataContainer(first).items()}  # type: ignore[call-arg]
     light_level = side_data.get("CONTENT_LIGHT_LEVEL")
     colour = Colour(
         mastering_display=_mastering_display(side_data.get("MASTERING_DISPLAY_METADATA")),
         light_level="{},{}".format(*struct.unpack_from("2I", light_level)) if light_level else "",
-        icc_profile=side_data.get("ICC_PROFILE", b""),
+        icc_profile=_png_profile(path) if is_png and path else side_data.get("ICC_PROFILE", b""),
     )
     return Appearance(
         colour=retagged(colour, first),
         orientation=_orientation(side_data.get("DISPLAYMATRIX")),
         pixel_aspect=fraction(stream.sample_aspect_ratio) or Fraction(1),
-        bottom_field_first=first.interlaced_frame and _is_bottom_field_first(first),
+        # PyAV does not show this flag, and containers often lack it, but a filter can select by it.
+        bottom_field_first=first.interlaced_frame
+        and bool(_filtered(first, "select", "eq(interlace_type,BOTTOMFIRST)")),
     )
 
 
@@ -65,14 +75,22 @@ def _mastering_display(data: bytes | None) -> str:
     return f"G{green}B{blue}R{red}WP{white}L({values[9] * 10_000:.0f},{values[8] * 10_000:.0f})"
 
 
-def _is_bottom_field_first(picture: av.VideoFrame) -> bool:
-    """PyAV does not show this flag, and containers often lack it, but a filter can select by it."""
+def _png_profile(path: Path) -> bytes:
+    with path.open("rb") as file, suppress(struct.error, zlib.error):
+        length, kind = (-4, b"") if file.read(8).startswith(b"\x89PNG") else (0, b"IDAT")
+        while kind not in (b"IDAT", b"iCCP"):
+            file.seek(length + 4, os.SEEK_CUR)
+            length, kind = struct.unpack(">I4s", file.read(8))
+        if kind == b"iCCP":  # a name, a zero, a method, and the compressed profile
+            packed = file.read(min(length, _MOST_PROFILE_BYTES)).partition(b"\0")[2][1:]
+            return zlib.decompressobj().decompress(packed, _MOST_PROFILE_BYTES)
+    return b""
+
+
+def _filtered(picture: av.VideoFrame, name: str, arguments: str) -> av.VideoFrame | None:
     graph = av.filter.Graph()
     start = graph.add_buffer(width=picture.width, height=picture.height, format=picture.format, time_base=Fraction(1))
-    graph.link_nodes(start, graph.add("select", "eq(interlace_type,BOTTOMFIRST)"), graph.add("buffersink"))
-    graph.vpush(picture)
-    try:
-        graph.vpull()
-    except av.BlockingIOError:
-        return False
-    return True
+    graph.link_nodes(start, graph.add(name, arguments), graph.add("buffersink")).vpush(picture)
+    with suppress(av.BlockingIOError):
+        return graph.vpull()
+    return None

@@ -65,7 +65,7 @@ def test_sound_follows_a_start_mid_way_and_a_loop(tmp_path, suffix):
     with open_source(write_video(tmp_path / "in.mov", 15, sounds=["pcm_s16le"])) as source:
         frames = list(source.frames())
         saved = save(frames[3:] + frames + frames[10:], tmp_path / f"out.{suffix}", source.info)
-    assert [frame.time for frame in decode(saved.path)] == pytest.approx([i / 25 for i in range(32)], abs=0.13)
+    assert [frame.time for frame in decode(saved.path)] == pytest.approx([i / 25 for i in range(32)], abs=1e-3)
     assert beeps_s(saved.path) == pytest.approx([0.2 - 3 / 25, 12 / 25 + 0.2], abs=0.02)
 
 

@@ -1,0 +1,127 @@
+"""Partial names, overwriting, a full disk, a killed process, and long files."""
+
+import shutil
+import tracemalloc
+from contextlib import contextmanager
+from dataclasses import replace
+from fractions import Fraction
+
+import pytest
+
+from arf_core.errors import SinkError
+from arf_core.frame import Frame
+from arf_core.settings import Settings
+from arf_core.sinks import SUFFIXES, encoding, open_sink
+from arf_core.sources import SourceInfo, open_source
+from made_media import copy, decode, random_pixels, read, save, write_video
+
+INFO = SourceInfo("made", "demo", 64, 48, Fraction(25), 200, 8)
+NOISE = [Frame((random_pixels((48, 64), seed=index),), 255, index, index / 25) for index in range(200)]
+
+
+def names(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+@contextmanager
+def disk_full_at(size_bytes):
+    resource = pytest.importorskip("resource")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size_bytes, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_the_final_name_appears_only_when_the_file_is_whole(tmp_path, suffix):
+    sinks = [open_sink(tmp_path / f"out{suffix}", INFO, Settings()) for _ in range(3)]
+    for sink in sinks[:2]:
+        sink.write(NOISE[0])
+    assert all("partial" in name for name in names(tmp_path))
+    kept, saved, nothing = sinks[0].abandon(), sinks[1].finish(), sinks[2].abandon()
+    assert (saved.path.name, nothing) == (f"out{suffix}", None)
+    assert names(tmp_path) == sorted((kept.path.name, saved.path.name))
+    assert len(read(kept.path)) == kept.frame_count == 1
+
+
+def test_nothing_is_overwritten_unasked_and_the_source_never(tmp_path):
+    source = write_video(tmp_path / "in.mp4", 2)
+    (tmp_path / "link.mp4").hardlink_to(source)
+    (tmp_path / "out.mp4").write_text("earlier")
+    with pytest.raises(SinkError, match="exists already"):
+        copy(source, tmp_path / "out.mp4")
+    for same in (source, tmp_path / "link.mp4"):
+        with pytest.raises(SinkError, match="it is the source"):
+            copy(source, same, overwrite=True)
+    assert (tmp_path / "out.mp4").read_text() == "earlier"
+    assert len(decode(copy(source, tmp_path / "out.mp4", overwrite=True).path)) == 2
+
+
+def test_a_file_that_appears_meanwhile_is_spared(tmp_path):
+    sink = open_sink(tmp_path / "out.mkv", INFO, Settings())
+    sink.write(NOISE[0])
+    (tmp_path / "out.mkv").write_text("someone else's")
+    with pytest.raises(SinkError, match="exists already"):
+        sink.finish()
+    assert len(decode(sink.abandon().path)) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("file/out.mp4", "Not a directory|No such"), ("gone/out.dcm", "No such"), ("a.avi", ".mp4 .mov")],
+)
+def test_an_unwritable_target_is_refused_at_once(tmp_path, name, cause):
+    (tmp_path / "file").touch()
+    with pytest.raises(SinkError, match=cause):
+        open_sink(tmp_path / name, INFO, Settings())
+
+
+def test_an_encoder_that_will_not_open_leaves_no_file(tmp_path, monkeypatch):
+    monkeypatch.setitem(encoding._X264, "preset", "unheard-of")
+    with pytest.raises(SinkError, match="libx264"):
+        save(NOISE[:2], tmp_path / "out.mp4")
+    assert names(tmp_path) == []
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".dcm", ".tif", ".y4m"])
+def test_a_full_disk_keeps_what_fits_and_says_how_much(tmp_path, suffix):
+    sink = open_sink(tmp_path / f"out{suffix}", INFO, Settings())
+    with disk_full_at(200_000):
+        with pytest.raises(SinkError, match="too large"):
+            for frame in NOISE:
+                sink.write(frame)
+        kept = sink.abandon()
+    with open_source(kept.path) as source:
+        readable = sum(1 for _ in zip(range(kept.frame_count), source.frames(), strict=False))
+    assert 40 < readable == kept.frame_count < 200
+    assert kept.path.name == f"out.partial{suffix}"
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mov", ".mkv"])
+def test_what_is_on_disk_at_any_moment_plays_up_to_the_last_second(tmp_path, suffix):
+    with open_source(write_video(tmp_path / "in.mp4", 100, sounds=["aac"])) as source:
+        sink = open_sink(tmp_path / f"out{suffix}", source.info, Settings())
+        for frame in source.frames():
+            sink.write(frame)
+            if frame.index > 40 and frame.index % 7 == 0:
+                as_if_killed = shutil.copy(tmp_path / f"out.partial{suffix}", tmp_path / f"killed{suffix}")
+                assert len(decode(as_if_killed)) >= frame.index - 25
+        sink.finish()
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".dcm", ".tif"])
+def test_a_long_file_is_never_held_in_memory(tmp_path, suffix):
+    big = replace(NOISE[0], planes=(random_pixels((8, 8)).repeat(32, 0).repeat(32, 1),))
+    save([big], tmp_path / f"warm{suffix}")
+    source = save((replace(big, index=i, timestamp_s=i / 25) for i in range(300)), tmp_path / f"in{suffix}").path
+    tracemalloc.start()
+    with open_source(source) as opened:
+        sink = open_sink(tmp_path / f"out{suffix}", opened.info, Settings())
+        for frame in opened.frames():
+            sink.write(frame)
+    most_bytes = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert sink.finish().frame_count == 300
+    assert most_bytes < 60 * big.planes[0].nbytes
