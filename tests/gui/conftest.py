@@ -134,11 +134,8 @@ def launch(_prepared, qtbot, monkeypatch):
         assert user.controller.shut_down().threads_ended
         user.window.deleteLater()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-    assert not [
-        thread.name
-        for thread in threading.enumerate()
-        if thread.name.startswith("arf-") and thread.name != "arf-camera"
-    ]
+    ours = ("arf-worker", "arf-reader", "arf-writer", "arf-background")
+    assert not [thread.name for thread in threading.enumerate() if thread.name.startswith(ours)]
     assert not [widget for widget in QApplication.topLevelWidgets() if widget.isVisible()]
 
 

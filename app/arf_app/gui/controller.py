@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from PyQt6.QtCore import QObject, Qt, QTimer, pyqtSignal
+from PyQt6.QtCore import QCoreApplication, QEvent, QObject, Qt, QTimer, pyqtSignal, pyqtSlot
 
 from arf_app.gui.background import Background
 from arf_app.gui.benchmark_dialog import BenchmarkDialog
@@ -86,7 +86,6 @@ class Controller(QObject):
     def shut_down(self) -> Parting:
         """Make every file whole and end the threads."""
         banner = self.window.banner
-        self._ticker.stop()
         self._saving.cancel_export()
         if self.benchmark:
             self.benchmark.stop()
@@ -95,7 +94,8 @@ class Controller(QObject):
         banner.told.connect(notices.append)
         threads_ended = self._player.close()
         self._background.close()
-        self._collect()
+        QCoreApplication.sendPostedEvents(self, QEvent.Type.MetaCall)  # the player's last wake-up
+        self._ticker.stop()
         return Parting(notices, threads_ended)
 
     def _connect(self) -> None:
@@ -131,6 +131,7 @@ class Controller(QObject):
         window.view.painted.connect(self._painted)
         window.gestures.hovered.connect(lambda: window.show_subject(self.status))
 
+    @pyqtSlot()
     def _collect(self) -> None:
         update, window = self._player.collect(), self.window
         old, self.status = self.status, update.status
