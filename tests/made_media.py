@@ -15,6 +15,7 @@ from arf_core.sources import SourceInfo, open_source
 
 PATIENT = "Doe^Jane"
 SAMPLE_RATE = 8000
+MILLISECOND = Fraction(1, 1000)
 
 
 def numbered(index, size=(64, 48)):
@@ -71,6 +72,16 @@ def write_video(
             packets += track.encode(None)
         container.mux(sorted(packets, key=lambda packet: (packet.dts or 0) * packet.time_base))
     return path
+
+
+def subtitles(container, cues):
+    stream = container.add_mux_stream("subrip", time_base=MILLISECOND)
+    stream.metadata["language"] = "fra"
+    packets = [av.Packet(text.encode()) for _, _, text in cues]
+    for packet, (start_ms, end_ms, _) in zip(packets, cues, strict=True):
+        packet.stream, packet.time_base = stream, MILLISECOND
+        packet.pts, packet.dts, packet.duration = start_ms, start_ms, end_ms - start_ms
+    return packets
 
 
 def decode(path):

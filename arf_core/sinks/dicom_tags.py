@@ -48,6 +48,8 @@ def derived_from(path: Path, description: str, series_uid: str) -> Dataset:
         tags, syntax = file.tags, file.syntax
     if not syntax.is_little_endian:
         tags = _little_endian(tags)
+    elif any(getattr(element, "is_implicit_VR", False) for element in tags.elements()):  # whatever its header says
+        tags.set_original_encoding(True, True, tags.original_character_set)
     _drop(tags, _STALE)
     if syntax in _LOSSY or (syntax in _PERHAPS_LOSSY and not tags.get("LossyImageCompression")):
         tags.LossyImageCompression = "01"

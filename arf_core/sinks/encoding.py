@@ -11,8 +11,9 @@ from arf_core.frame import UNSPECIFIED, Appearance, Colour, Frame
 from arf_core.geometry import full_chroma
 from arf_core.pixel_formats import BT709, BT2020, convert, format_name, subsampling
 
-# No B-frames: with them, fragmented MP4 loses the last frame of an uneven clip, and x265 mistimes a very short one.
-_X264 = {"preset": "superfast", "crf": "16", "bf": "0"}
+# The fastest search at a low CRF spends bits instead of time. It also has no B-frames, with which fragmented MP4 loses
+# the last frame of an uneven clip, and x265 mistimes a very short one.
+_X264 = {"preset": "ultrafast", "crf": "16", "x264opts": "8x8dct=1:deblock=0,0"}
 _X265 = {"preset": "ultrafast", "crf": "14"}
 _SMALLEST_X265_SIDE = 64
 _FFV1_TWINS = {"gbrp": "bgr0", "gbrap": "bgra", "gbrap9le": "gbrap10le"}
@@ -28,7 +29,7 @@ class Encoding:
 
     def picture(self, frame: Frame) -> av.VideoFrame:
         if self.pixel_format.startswith("yuv"):
-            frame = as_yuv(frame, self.pixel_format)
+            frame = _as_yuv(frame, self.pixel_format)
         if "444" in self.pixel_format:
             frame = full_chroma(frame)
         if not av.VideoFormat(self.pixel_format).components[-1].is_alpha:
@@ -36,8 +37,11 @@ class Encoding:
         return convert(frame, self.pixel_format, self.colour, self.size)
 
 
-def choose_encoding(frame: Frame, container: str, lossless: bool) -> Encoding:
-    """For an unsigned frame, and FFmpeg's name of the container."""
+def choose_encoding(frame: Frame, container: str, lossless: bool, from_video: bool) -> Encoding:
+    """For an unsigned frame, and FFmpeg's name of the container.
+
+    RGB from a video file keeps its full colour resolution. From elsewhere it becomes 4:2:0, which plays everywhere.
+    """
     colour, bits, has_alpha = frame.appearance.colour, frame.bits, frame.alpha is not None
     hdr = (("mastering-display", colour.mastering_display), ("cll", colour.light_level))
     x264_parameters = ":".join(f"{name}={value}" for name, value in hdr if value)
@@ -51,12 +55,16 @@ def choose_encoding(frame: Frame, container: str, lossless: bool) -> Encoding:
             tags = replace(colour, matrix=0)
         return Encoding(codec, pixel_format, tags, frame.size, options)
 
+    sampling = subsampling(frame) if frame.layout == "yuv" else "444" if frame.layout == "rgb" and from_video else "420"
     exact_in_x264 = not has_alpha and bits in ((8,) if frame.layout == "rgb" else (8, 10))
     if container == "matroska" and (lossless or has_alpha or (frame.layout != "rgb" and bits > 12)):
         # FFV1 keeps any planes as they are, but PyAV cannot give it a pixel shape or HDR10 levels.
         lossless, exact_in_x264 = True, exact_in_x264 and (frame.appearance.pixel_aspect != 1 or bool(x264_extras))
     if lossless and exact_in_x264:
-        codec, name = ("libx264rgb", "rgb24") if frame.layout == "rgb" else ("libx264", yuv_format(frame, bits))
+        sampling = sampling if sampling in ("420", "422") else "444"  # whose samples are repeated, not interpolated
+        codec, name = (
+            ("libx264rgb", "rgb24") if frame.layout == "rgb" else ("libx264", _yuv_format(frame, sampling, bits))
+        )
         return encoding(codec, name, {"preset": "ultrafast", "qp": "0", **x264_extras})
     if lossless and container == "mov":
         raise SinkError("MOV has no lossless codec for such frames; use .mkv")
@@ -65,23 +73,22 @@ def choose_encoding(frame: Frame, container: str, lossless: bool) -> Encoding:
     if has_alpha and container == "mov":
         return encoding("prores_ks", "yuva444p10le", {"profile": "4444"})
     if bits <= 8 or frame.interlaced or min(frame.size) < _SMALLEST_X265_SIDE:
-        return encoding("libx264", yuv_format(frame, 8 if bits <= 8 else 10), {**_X264, **x264_extras})
+        return encoding("libx264", _yuv_format(frame, sampling, 8 if bits <= 8 else 10), {**_X264, **x264_extras})
     # Phones, televisions and graphics cards play deep video as HEVC, not as H.264.
     parameters = x264_parameters.replace("mastering-", "master-").replace("cll", "max-cll")
-    name = yuv_format(frame, 10 if bits <= 10 or frame.layout == "rgb" else 12)
+    name = _yuv_format(frame, sampling, 10 if bits <= 10 or frame.layout == "rgb" else 12)
     return encoding("libx265", name, {**_X265, "x265-params": f"log-level=none:bframes=0:{parameters}".rstrip(":")})
 
 
-def yuv_format(frame: Frame, bits: int) -> str:
-    """The frame's own subsampling, or 4:2:0 for grey and RGB. H.264 holds odd sizes and rare ones only as 4:4:4."""
-    width, height = frame.size
-    sampling = subsampling(frame) if frame.layout == "yuv" else "420"
-    if sampling not in ("420", "422") or width % 2 or (sampling == "420" and height % (4 if frame.interlaced else 2)):
+def _yuv_format(frame: Frame, sampling: str, bits: int) -> str:
+    """The nearest that H.264 and HEVC have with no less chroma. They hold odd sizes only as 4:4:4."""
+    (width, height), sampling = frame.size, {"411": "422", "410": "420", "440": "444"}.get(sampling, sampling)
+    if width % 2 or (sampling == "420" and height % (4 if frame.interlaced else 2)):
         sampling = "444"
     return f"yuv{sampling}p{f'{bits}le' if bits > 8 else ''}"
 
 
-def as_yuv(frame: Frame, pixel_format: str) -> Frame:
+def _as_yuv(frame: Frame, pixel_format: str) -> Frame:
     """Grey with neutral chroma, which every player takes and which leaves its levels alone. Others pass."""
     if frame.layout != "grey":
         return frame

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from contextlib import suppress
 from fractions import Fraction
 from typing import Any, NamedTuple, cast
@@ -14,8 +15,7 @@ from av.subtitles.stream import SubtitleStream
 
 from arf_core.sources.container import fraction
 
-# FFmpeg lists these as fitting, but then refuses them, or writes what few players read.
-_NOT_COPIED = {"mp4": ("pcm_", "vorbis", "truehd"), "mov": ("flac", "opus", "libopus", "truehd"), "matroska": ()}
+_UNPLAYABLE_IN_MP4 = ("pcm_", "vorbis")  # FFmpeg writes them, but few players read them
 _AAC_BITS_PER_CHANNEL = 128_000
 _TEXT_TICK_S = Fraction(1, 100_000)
 
@@ -25,7 +25,7 @@ def add_track(source: Stream, output: OutputContainer, lossless: bool) -> TrackW
     codec, container = source.codec_context, output.format.name
     if codec is None or (isinstance(source, av.AudioStream) and not (source.rate and source.channels)):
         return None
-    fits = codec.name in output.supported_codecs and not codec.name.startswith(_NOT_COPIED[container])
+    fits = _fits(source, container)
     if isinstance(source, SubtitleStream) and codec.codec.text_sub and (container != "matroska" or not fits):
         return _Text(source, output)
     if fits:
@@ -33,6 +33,17 @@ def add_track(source: Stream, output: OutputContainer, lossless: bool) -> TrackW
     if isinstance(source, av.AudioStream):
         return _Sound(source, output, "flac" if container == "matroska" else "alac" if lossless else "aac")
     return None
+
+
+def _fits(source: Stream, container: str) -> bool:
+    """Found by trying, since it depends on more than the codec: MP4 takes MP3, but not at every sample rate."""
+    if container == "mp4" and source.codec_context.name.startswith(_UNPLAYABLE_IN_MP4):
+        return False
+    with suppress(av.FFmpegError, ValueError), av.open(io.BytesIO(), "w", container) as trial:
+        trial.add_stream_from_template(source)
+        trial.start_encoding()
+        return True
+    return False
 
 
 class TrackWriter:
@@ -49,6 +60,8 @@ class TrackWriter:
 
     def _mux(self, packet: av.Packet[Any], time_s: float, duration_s: float) -> None:
         tick_s = fraction(self.target.time_base)
+        if time_s + duration_s < -1e-6 and self._output.format.name == "matroska":
+            return  # trimmed away by an edit list, which Matroska does not have
         ticks, end_ticks = round(time_s / tick_s), round((time_s + duration_s) / tick_s)
         if self._last_ticks is not None:  # Matroska alone lets two packets share a time
             ticks = max(ticks, self._last_ticks + (self._output.format.name != "matroska"))

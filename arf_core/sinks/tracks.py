@@ -68,6 +68,9 @@ class Tracks:
             chapter["start"] = max(chapter["start"] + round(offset_s / tick_s), 0)
             chapter["end"] = max(chapter["end"] + round(offset_s / tick_s), chapter["start"])
         self._output.set_chapters(chapters)
+        tags = self._source.metadata | video_stream(self._source).metadata
+        if timecode := tags.get("timecode") or tags.get("TIMECODE"):
+            self._output.streams[0].metadata["timecode"] = timecode
 
     def carry(self, from_s: float, until_s: float, offset_s: float) -> None:
         """Write all that begins before `until_s` on the source's clock, moved by `offset_s`.

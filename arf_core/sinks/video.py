@@ -70,7 +70,7 @@ class VideoSink(Sink):
 
     def _open(self, first: Frame, container: str) -> None:
         source = self._source
-        self._encoding = choose_encoding(first, container, self._options.lossless)
+        self._encoding = choose_encoding(first, container, self._options.lossless, source.kind == "video")
         ticks_per_s = source.ticks_per_s or source.rate_fps.numerator
         self._tick_s = Fraction(1, ticks_per_s * math.ceil(_LEAST_TICKS_PER_S / ticks_per_s))
         options = _EVERY_HALF_SECOND | (_CLUSTERS if container == "matroska" else _FRAGMENTS)
@@ -100,7 +100,7 @@ class VideoSink(Sink):
         codec.colorspace, codec.color_primaries, codec.color_trc = colour.matrix, colour.primaries, colour.transfer
         if colour.full_range is not None:
             codec.color_range = ColorRange.JPEG if colour.full_range else ColorRange.MPEG
-        codec.thread_type = "AUTO"
+        codec.thread_type = "SLICE"  # threads by frame would each hold one back, for a kill to lose
         if encoding.codec == "libx265" and self._output.format.name != "matroska":
             codec.codec_tag = "hvc1"  # Apple's players take no other
         if look.orientation != Orientation():

@@ -4,11 +4,13 @@ import os
 import struct
 import tempfile
 import zlib
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, Self, cast
 
+import imagecodecs
 import numpy as np
 import pydicom
 from pydicom import Dataset, uid
@@ -25,6 +27,11 @@ _PIXEL_DATA, _ITEM = (0x7FE0, 0x0010), b"\xfe\xff\x00\xe0"
 _J2K_START = b"\xff\x4f\xff\x51"
 _FRAME_STARTS = (b"\xff\xd8\xff", _J2K_START, b"\0\0\0\x0cjP  ")
 _JPEG_FRAME_HEADERS = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}
+_QUICK_DECODERS: dict[str, Callable[[bytes], Array]] = {
+    **dict.fromkeys(uid.JPEGTransferSyntaxes, imagecodecs.jpeg8_decode),
+    **dict.fromkeys(uid.JPEGLSTransferSyntaxes, imagecodecs.jpegls_decode),
+}
+"""Five times as fast as pydicom's, which cannot keep up with a 1024x1024 cine run."""
 Span = tuple[int, int]
 """Where some bytes start, and how many they are."""
 
@@ -74,19 +81,28 @@ class DicomFile:
 
     def read(self, index: int) -> Array:
         """HxW stored values, masked to the bits in use and with their sign, or HxWx3 RGB."""
-        tags, data = self.tags, b"".join(self._bytes(*span) for span in self.frames[index])
-        if self.syntax.is_encapsulated:
-            if (size := _coded_size(data)) and size != (tags.Columns, tags.Rows):
-                raise SourceError(f"it is coded as {size[0]}x{size[1]}, not {tags.Columns}x{tags.Rows}")
-            data = encapsulate([data])
-        options = as_pixel_options(tags, number_of_frames=1, pixel_keyword="PixelData", pixel_vr=self._pixel_vr)
-        options.pop("extended_offsets", None)
-        values, _ = get_decoder(self.syntax).as_array(
-            data, index=0, validate=False, **{"planar_configuration": 0, **options}
-        )
+        tags, values = self.tags, self._decode(self.frames[index])
         unused = tags.BitsAllocated - tags.BitsStored
         values = values.astype(f"{'i' if tags.PixelRepresentation else 'u'}{tags.BitsAllocated // 8}", copy=False)
         return cast(Array, values << unused >> unused) if unused else np.ascontiguousarray(values)
+
+    def _decode(self, spans: list[Span]) -> Array:
+        tags, data = self.tags, b"".join(self._bytes(*span) for span in spans)
+        if self._swapped_bytes:
+            start, length = spans[0]
+            odd = (start - self._pixels_at) % 2
+            words = np.frombuffer(self._bytes(start - odd, (length + odd + 1) // 2 * 2), np.uint16)
+            data = words.byteswap().tobytes()[odd : odd + length]
+        if self.syntax.is_encapsulated:
+            if (size := _coded_size(data)) and size != (tags.Columns, tags.Rows):
+                raise SourceError(f"it is coded as {size[0]}x{size[1]}, not {tags.Columns}x{tags.Rows}")
+            if tags.get("SamplesPerPixel", 1) == 1 and self.syntax in _QUICK_DECODERS:
+                with suppress(RuntimeError):  # pydicom's decoders may yet forgive a maker's quirk
+                    return np.reshape(_QUICK_DECODERS[self.syntax](data), (tags.Rows, tags.Columns))
+            data = encapsulate([data])
+        options = {"planar_configuration": 0, **as_pixel_options(tags, number_of_frames=1, pixel_vr="OB")}
+        options.pop("extended_offsets", None)
+        return get_decoder(self.syntax).as_array(data, index=0, validate=False, pixel_keyword="PixelData", **options)[0]
 
     def _read_tags(self, resources: ExitStack) -> Dataset:
         read_preamble(self._file, force=True)
@@ -117,7 +133,7 @@ class DicomFile:
         if len(head) < 8 or struct.unpack_from(f"{order}2H", head) != _PIXEL_DATA:
             raise SourceError("its pixels are missing")
         explicit = head[4:8] in (b"OB\0\0", b"OW\0\0", b"UN\0\0")
-        self._pixel_vr = "OW" if head[4:6] == b"OW" else "OB"
+        self._swapped_bytes = order == ">" and head[4:6] == b"OW" and self.tags.BitsAllocated == 8
         return self._pixels_at + 8 + 4 * explicit, struct.unpack_from(f"{order}I", head, 4 + 4 * explicit)[0]
 
     def _fragments(self, at: int) -> list[Span]:

@@ -105,5 +105,7 @@ def reading(name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        cause = getattr(error, "strerror", None) or " ".join(str(error).split())[:200] or type(error).__name__
+        cause = (
+            getattr(error, "strerror", None) or str(error).partition("\n")[0][:200].rstrip(": ") or type(error).__name__
+        )
         raise SourceError(f"cannot read {name}: {cause}") from error

@@ -11,9 +11,9 @@ import pytest
 from arf_core.errors import SinkError
 from arf_core.frame import Frame
 from arf_core.settings import Settings
-from arf_core.sinks import SUFFIXES, encoding, open_sink
+from arf_core.sinks import SUFFIXES, SinkOptions, encoding, open_sink
 from arf_core.sources import SourceInfo, open_source
-from made_media import copy, decode, random_pixels, read, save, write_video
+from made_media import copy, decode, random_pixels, read, save, subtitles, write_video
 
 INFO = SourceInfo("made", "demo", 64, 48, Fraction(25), 200, 8)
 NOISE = [Frame((random_pixels((48, 64), seed=index),), 255, index, index / 25) for index in range(200)]
@@ -101,8 +101,13 @@ def test_a_full_disk_keeps_what_fits_and_says_how_much(tmp_path, suffix):
 
 @pytest.mark.parametrize("suffix", [".mp4", ".mov", ".mkv"])
 def test_what_is_on_disk_at_any_moment_plays_up_to_the_last_second(tmp_path, suffix):
-    with open_source(write_video(tmp_path / "in.mp4", 100, sounds=["aac"])) as source:
-        sink = open_sink(tmp_path / f"out{suffix}", source.info, Settings())
+    def with_late_subtitles_and_a_timecode(container, stream):
+        stream.metadata["timecode"] = "01:00:00:00"
+        return subtitles(container, [(3900, 4000, "The end")])
+
+    path = write_video(tmp_path / "in.mkv", 100, sounds=["aac"], prepare=with_late_subtitles_and_a_timecode)
+    with open_source(path) as source:
+        sink = open_sink(tmp_path / f"out{suffix}", source.info, Settings(), SinkOptions(whole=True))
         for frame in source.frames():
             sink.write(frame)
             if frame.index > 40 and frame.index % 7 == 0:

@@ -116,6 +116,6 @@ def test_nothing_is_written_after_a_write_has_failed(stack, tmp_path, monkeypatc
         write(sink, frame, time_s)
 
     monkeypatch.setattr(TiffSink, "_write", fail_once)
-    with pytest.raises(SinkError, match="No space left on device. Kept 5 frames"):
+    with pytest.raises(SinkError, match=r"No space left on device\. Kept 5 frames"):
         export(Job(stack, tmp_path / "out.tif"))
     assert len(tifffile.imread(tmp_path / "out.partial.tif")) == 5

@@ -1,14 +1,11 @@
 """Sound, subtitles, chapters and tags travel with the picture."""
 
-from fractions import Fraction
 
 import av
 import pytest
 
 from arf_core.sources import open_source
-from made_media import beeps_s, copy, decode, save, write_video
-
-MILLISECOND = Fraction(1, 1000)
+from made_media import MILLISECOND, beeps_s, copy, decode, save, subtitles, write_video
 
 
 def codecs(path, kind):
@@ -67,16 +64,6 @@ def test_sound_follows_a_start_mid_way_and_a_loop(tmp_path, suffix):
         saved = save(frames[3:] + frames + frames[10:], tmp_path / f"out.{suffix}", source.info)
     assert [frame.time for frame in decode(saved.path)] == pytest.approx([i / 25 for i in range(32)], abs=1e-3)
     assert beeps_s(saved.path) == pytest.approx([0.2 - 3 / 25, 12 / 25 + 0.2], abs=0.02)
-
-
-def subtitles(container, cues):
-    stream = container.add_mux_stream("subrip", time_base=MILLISECOND)
-    stream.metadata["language"] = "fra"
-    packets = [av.Packet(text.encode()) for _, _, text in cues]
-    for packet, (start_ms, end_ms, _) in zip(packets, cues, strict=True):
-        packet.stream, packet.time_base = stream, MILLISECOND
-        packet.pts, packet.dts, packet.duration = start_ms, start_ms, end_ms - start_ms
-    return packets
 
 
 def shown_cues(path):
