@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
-from arf_core.denoiser import warm_up
 from arf_core.errors import ArfError, SettingsError, SourceError
 from arf_core.frame import Frame
 from arf_core.geometry import side_by_side
@@ -18,6 +17,7 @@ from arf_core.sinks import Saved, Sink, SinkOptions, open_sink
 from arf_core.sources import Source, SourceInfo, SourceOptions, open_source
 
 _QUEUED_FRAMES = 4
+_HEAD_START_PIXELS = 60_000_000
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,7 @@ class _Run:
         self._job, self._progress, self._cancel = job, progress, cancel
         self._reader = ThreadPoolExecutor(1, "arf-read")
         self._writer = ThreadPoolExecutor(1, "arf-write")
+        self._reads: deque[Future[Frame | None]] = deque()
         self._dropped = 0
         self._write_failed = False
 
@@ -86,6 +87,8 @@ class _Run:
             try:
                 return self._save(source)
             finally:
+                for read in self._reads:
+                    read.cancel()
                 self._reader.submit(source.close)
 
     def _save(self, source: Source) -> Outcome:
@@ -114,13 +117,16 @@ class _Run:
     def _denoise(self, source: Source, sink: Sink) -> bool:
         """Whether it was cancelled. However it ends, every frame that was denoised has been offered to the sink."""
         job, info = self._job, source.info
+        frames = self._read(source)
         pipeline = Pipeline(job.settings, job.added_sigma)
         if info.live:
+            from arf_core.denoiser import warm_up
+
             warm_up()  # or the recording would begin with seconds of drops
         writes: deque[Future[None]] = deque()
         total, done, first_s, last_index = self._total(info), 0, None, None
         try:
-            for frame in self._read(source):
+            for frame in frames:
                 if self._cancel.is_set():
                     return True
                 if frame.index < job.start:
@@ -144,15 +150,17 @@ class _Run:
         return False
 
     def _read(self, source: Source) -> Iterator[Frame]:
-        """A file's frames are read a few ahead. A camera's are not, since they would only grow old."""
-        frames = source.frames(max(self._job.start - WARM_UP_FRAMES, 0))
-        reads: deque[Future[Frame | None]] = deque()
-        while True:
-            while len(reads) < (1 if source.info.live else _QUEUED_FRAMES):
-                reads.append(self._reader.submit(next, frames, None))
-            if (frame := reads.popleft().result()) is None:
-                return
-            yield frame
+        """A file is read ahead: far at first, while the kernels load. A camera's frames would only grow old."""
+        info, frames = source.info, source.frames(max(self._job.start - WARM_UP_FRAMES, 0))
+        head_start = min(_HEAD_START_PIXELS // (info.width * info.height), 64) if info.files else 0
+        self._reads.extend(self._reader.submit(next, frames, None) for _ in range(head_start))
+
+        def take() -> Frame | None:
+            while len(self._reads) < (1 if info.live else _QUEUED_FRAMES):
+                self._reads.append(self._reader.submit(next, frames, None))
+            return self._reads.popleft().result()
+
+        return iter(take, None)
 
     def _write(self, sink: Sink, result: Result) -> None:
         if not self._write_failed:  # frames queued behind a failure would leave a hole

@@ -1,17 +1,22 @@
 """The one synchronous step that the window, the command and the library share."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from arf_core.denoiser import Denoiser
+import arf_core
 from arf_core.errors import SettingsError
 from arf_core.frame import Array, Frame, Planes
 from arf_core.metrics import psnr
-from arf_core.noise import NoiseProfile
 from arf_core.settings import Settings
+
+if TYPE_CHECKING:  # Numba is imported with the first Denoiser, so that frames can be read meanwhile
+    from arf_core.noise import NoiseProfile
 
 WARM_UP_FRAMES = 8
 """After this many frames of history, a result looks like that of playing from the start."""
@@ -41,7 +46,9 @@ class Pipeline:
     """Owned by one thread."""
 
     def __init__(self, settings: Settings, added_sigma: float = 0.0) -> None:
-        self._denoisers = {(0, 0): Denoiser(**asdict(settings))}  # by channel and field: each has its own history
+        self._denoisers = {
+            (0, 0): arf_core.Denoiser(**asdict(settings))
+        }  # by channel and field: each has its own history
         self.configure(settings, added_sigma)
 
     def configure(self, settings: Settings, added_sigma: float = 0.0) -> None:
@@ -76,9 +83,9 @@ class Pipeline:
                 plane[parity::2] = rows
         return woven
 
-    def _denoiser(self, channel: int, parity: int) -> Denoiser:
+    def _denoiser(self, channel: int, parity: int) -> arf_core.Denoiser:
         if (channel, parity) not in self._denoisers:
-            self._denoisers[channel, parity] = Denoiser(**asdict(self._settings))
+            self._denoisers[channel, parity] = arf_core.Denoiser(**asdict(self._settings))
         return self._denoisers[channel, parity]
 
 

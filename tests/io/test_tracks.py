@@ -1,6 +1,5 @@
 """Sound, subtitles, chapters and tags travel with the picture."""
 
-
 import av
 import pytest
 

@@ -23,6 +23,7 @@ app = typer.Typer(
     cls=_WindowByDefault,
     help="Denoise live video on a CPU. With no command, `arf [SOURCE]` opens the window.",
     add_completion=False,
+    rich_markup_mode=None,  # Rich takes longer to import than all else that help needs
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )

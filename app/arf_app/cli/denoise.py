@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from arf_core.export import Job, Progress
 
 INTERRUPTED = 130
-_INPUT, _OUTPUT = "Input", "Output"
 
 
 def denoise(
@@ -37,24 +37,16 @@ def denoise(
     strength: options.Strength = options.DEFAULTS.strength,
     chroma_strength: options.ChromaStrength = options.DEFAULTS.chroma_strength,
     temporal: options.Temporal = options.DEFAULTS.temporal,
-    seconds: Annotated[float | None, typer.Option(help="Stop after this long.", rich_help_panel=_INPUT)] = None,
-    size: Annotated[
-        str | None, typer.Option(metavar="WxH", help="Of a camera or of raw frames.", rich_help_panel=_INPUT)
-    ] = None,
-    rate: Annotated[
-        float | None, typer.Option(help="Frames a second, of a camera or of untimed frames.", rich_help_panel=_INPUT)
-    ] = None,
+    seconds: Annotated[float | None, typer.Option(help="Stop after this long.")] = None,
+    size: Annotated[str | None, typer.Option(metavar="WxH", help="Of a camera or of raw frames.")] = None,
+    rate: Annotated[float | None, typer.Option(help="Frames a second, of a camera or of untimed frames.")] = None,
     raw: Annotated[
-        str | None,
-        typer.Option(metavar="TYPE", help="Read headerless frames: uint8, uint16, rgb24, ...", rich_help_panel=_INPUT),
+        str | None, typer.Option(metavar="TYPE", help="Read headerless frames: uint8, uint16, rgb24, ...")
     ] = None,
-    lossless: Annotated[bool, typer.Option("--lossless", help="Code video exactly.", rich_help_panel=_OUTPUT)] = False,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace an existing output, never a source.", rich_help_panel=_OUTPUT)
-    ] = False,
+    lossless: Annotated[bool, typer.Option("--lossless", help="Code video exactly.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an existing output, never a source.")] = False,
     extension: Annotated[
-        str | None,
-        typer.Option("--format", metavar="EXT", help="Of the files made in an output folder.", rich_help_panel=_OUTPUT),
+        str | None, typer.Option("--format", metavar="EXT", help="Of the files made in an output folder.")
     ] = None,
 ) -> None:
     """Denoise one source into a file, or several into a folder."""
@@ -97,6 +89,10 @@ def _run(job: "Job", stop: threading.Event) -> int:
 
 @contextmanager
 def _progress_bar(name: str) -> Iterator[Callable[["Progress"], None]]:
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+
     from rich import progress
     from rich.console import Console
 
@@ -108,8 +104,7 @@ def _progress_bar(name: str) -> Iterator[Callable[["Progress"], None]]:
         progress.TextColumn("{task.fields[detail]}"),
         progress.TimeRemainingColumn(),
     )
-    shown = console.is_terminal
-    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not shown) as bar:
+    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(name, total=None, detail="starting")
 
         def show(state: "Progress") -> None:

@@ -7,16 +7,12 @@ import typer
 from arf_core.settings import SHIPPED_MODELS, Settings
 
 DEFAULTS = Settings()
-_PANEL = "Model"
 
-Model = Annotated[
-    str, typer.Option(help=f"{', '.join(SHIPPED_MODELS)}, or the path of a model file.", rich_help_panel=_PANEL)
-]
+Model = Annotated[str, typer.Option(help=f"{', '.join(SHIPPED_MODELS)}, or the path of a model file.")]
 Sigma = Annotated[
-    float | None,
-    typer.Option(help="Noise level, in 8-bit levels at any depth.", show_default="estimated", rich_help_panel=_PANEL),
+    float | None, typer.Option(help="Noise level, in 8-bit levels at any depth.", show_default="estimated")
 ]
-Iterations = Annotated[int, typer.Option(help="1 is fastest, 4 cleanest.", rich_help_panel=_PANEL)]
-Strength = Annotated[float, typer.Option(help="Below 1 keeps grain, above 1 smooths more.", rich_help_panel=_PANEL)]
-ChromaStrength = Annotated[float, typer.Option(help="The same, for colour alone.", rich_help_panel=_PANEL)]
-Temporal = Annotated[bool, typer.Option(help="Use earlier frames too.", rich_help_panel=_PANEL)]
+Iterations = Annotated[int, typer.Option(help="1 is fastest, 4 cleanest.")]
+Strength = Annotated[float, typer.Option(help="Below 1 keeps grain, above 1 smooths more.")]
+ChromaStrength = Annotated[float, typer.Option(help="The same, for colour alone.")]
+Temporal = Annotated[bool, typer.Option(help="Use earlier frames too.")]

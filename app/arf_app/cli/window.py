@@ -8,7 +8,7 @@ import typer
 def window(
     source: Annotated[str | None, typer.Argument(help="A file, a folder of frames, camera:N, or demo.")] = None,
 ) -> None:
-    """Play a source in the window, noisy and denoised side by side. The word "window" may be left out."""
+    """Play a source, noisy and denoised side by side (the default)."""
     from arf_app.gui import run
 
     raise typer.Exit(run(source))
