@@ -25,6 +25,8 @@ from arf_core.sources.source import SourceInfo, reading
 
 _MOST_PIXEL_BYTES = 2**32 - 2
 _MOVED_AT_ONCE = 2**22
+_HEADER_GROWTH = 512
+"""The most that a frame adds to the header: its time, and a reference to its source."""
 
 
 def open_dicom_sink(path: Path, source: SourceInfo, settings: Settings, options: SinkOptions) -> Sink:
@@ -54,8 +56,17 @@ class DicomSink(Sink):
         self._times_s.append(time_s)
 
     def _close(self) -> None:
-        if not self._finishing and self._file.tell() != self.frame_count * self._frame_bytes:
-            self._give_up_frames()
+        room = self._header_bytes + _HEADER_GROWTH * (self.frame_count + 1)
+        try:
+            _write_all(self._file, bytes(room))
+        except OSError:  # the disk is full: the last frames make way for the header
+            self.frame_count = max(min(self.frame_count, (self._file.tell() - room) // self._frame_bytes), 0)
+            del self._indices[self.frame_count :], self._times_s[self.frame_count :]
+            self._put_header_in_front()
+            raise
+        self._put_header_in_front()
+
+    def _put_header_in_front(self) -> None:
         tags, pixel_bytes = self._tags, self.frame_count * self._frame_bytes
         with _tags_from(self._source):
             if len(self._source.files) > 1 and self._source.kind == "dicom":
@@ -86,12 +97,6 @@ class DicomSink(Sink):
         self._layout = (first.size, first.layout, first.bits)
         self._indices, self._times_s = array("q"), array("d")
         self._file = self._resources.enter_context(self._partial.open("r+b", buffering=0))
-
-    def _give_up_frames(self) -> None:
-        """The disk is full, and the header needs room."""
-        room = self._header_bytes + 4096 + 256 * self.frame_count
-        self.frame_count = max(min(self.frame_count, (self._file.tell() - room) // self._frame_bytes), 0)
-        del self._indices[self.frame_count :], self._times_s[self.frame_count :]
 
     def _storable(self, frame: Frame) -> Frame:
         if self._source.kind == "dicom":

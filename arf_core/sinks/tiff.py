@@ -81,7 +81,7 @@ class TiffSink(Sink):
         if self._imagej.get("images") == count:  # the whole of an ImageJ stack keeps its axes
             names = ("channels", "slices", "frames", "hyperstack", "mode", "finterval", "fps", "tunit")
             axes = {name: self._imagej[name] for name in names if name in self._imagej}
-        scale = {name: self._imagej[name] for name in ("unit", "spacing") if name in self._imagej}
+        scale: dict[str, object] = {name: self._imagej[name] for name in ("unit", "spacing") if name in self._imagej}
         lines: dict[str, object] = {"ImageJ": "1.11a", "images": count, **axes, **scale}
         return "".join(f"{name}={str(value).lower() if value is True else value}\n" for name, value in lines.items())
 

@@ -18,6 +18,7 @@ _NOT_Y4M = f"it is no Y4M stream, or larger than {MAX_SIDE:,} pixels a side"
 # PyAV 18 refuses a file whose tags are not UTF-8, unless told; PyAV 19 has no such argument.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 _TEXT_AS_VIDEO = ("tty", "bin", "xbin", "adf", "idf")
+_PICTURE_BRANDS = ("heic", "heix", "mif1", "avif")
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 
 
@@ -26,7 +27,8 @@ def open_container(file: Path | BinaryIO) -> InputContainer:
     try:
         if isinstance(file, Path):
             options = {"protocol_whitelist": "file", "pattern_type": "none"}
-            return cast(InputContainer, av.open(f"file:{file}", "r", container_options=options, **_ANY_TAGS))
+            known = "image2" if _is_photograph(file) else None
+            return cast(InputContainer, av.open(f"file:{file}", "r", known, container_options=options, **_ANY_TAGS))
         return av.open(file, "r", format="yuv4mpegpipe")
     except (av.FFmpegError, ValueError) as error:
         raise SourceError(UNREADABLE if isinstance(file, Path) else _NOT_Y4M) from error
@@ -36,6 +38,8 @@ def video_stream(container: InputContainer) -> av.VideoStream:
     """The first that is no cover picture."""
     if container.format.name in _TEXT_AS_VIDEO:
         raise SourceError(UNREADABLE)
+    if len(container.streams.video) > 2 and container.metadata.get("major_brand") in _PICTURE_BRANDS:
+        raise SourceError("a HEIC or AVIF picture in tiles is not supported; save it as PNG or JPEG")
     stream = next((s for s in container.streams.video if not s.disposition & Disposition.attached_pic), None)
     if stream is None:
         raise SourceError("it holds no video")
@@ -67,15 +71,16 @@ def fraction(ratio: Any) -> Fraction:
     return Fraction(ratio.numerator, ratio.denominator) if ratio and ratio.denominator else Fraction(0)
 
 
-def is_cut_off(path: Path, format_name: str) -> bool:
-    """Whether the file is shorter than its own structure says. FFmpeg takes most such ends for ordinary ones."""
-    size = path.stat().st_size
+def is_cut_off(path: Path, container: InputContainer) -> bool:
+    """Whether a file that was read to its end is shorter than its structure says. FFmpeg seldom tells."""
+    size, format_name = path.stat().st_size, container.format.name
     with path.open("rb") as file:
         if format_name.startswith("mov"):
-            return _last_box_end(file, size) > size
+            lasts = (entries[len(entries) - 1] for stream in container.streams if len(entries := stream.index_entries))
+            return any(last.pos + last.size > size for last in lasts) or _ends_within_an_index(file, size)
         head = file.read(256)
-    if format_name == "avi":
-        return size < 8 + int.from_bytes(head[4:8], "little") < 2**32
+    if format_name == "avi":  # some writers count the first 8 bytes too, and those that cannot seek leave all ones
+        return size < int.from_bytes(head[4:8], "little") < 2**32 - 1
     if format_name.startswith("matroska") and (after := head.partition(_MATROSKA_SEGMENT)[2]):
         width = 9 - after[0].bit_length()
         unknown = (1 << 7 * width) - 1  # what a live recorder writes
@@ -83,14 +88,17 @@ def is_cut_off(path: Path, format_name: str) -> bool:
     return False
 
 
-def _last_box_end(file: BinaryIO, size: int) -> int:
-    """Makers append things that are not boxes, so only boxes that hold frames or their index count."""
-    end = 0
+def _ends_within_an_index(file: BinaryIO, size: int) -> bool:
+    """Of an MP4 in fragments, where the frames that a torn index lists are never even looked for."""
+    end, kind = 0, b""
     while end + 16 <= size:
         file.seek(end)
         length, kind, long_length = struct.unpack(">I4sQ", file.read(16))
-        length = long_length if length == 1 else length
-        if length < 8 or (end + length > size and kind not in (b"mdat", b"moof", b"moov")):
-            break
-        end += length
-    return end
+        end += max(long_length if length == 1 else length or size, 8)
+    return end > size and kind == b"moof"
+
+
+def _is_photograph(path: Path) -> bool:
+    """A phone's JPEG may have a preview or a clip appended, which FFmpeg would take for further frames."""
+    with path.open("rb") as file:
+        return path.suffix.lower() in (".jpg", ".jpeg") and file.read(2) == b"\xff\xd8"

@@ -100,9 +100,10 @@ class DicomFile:
                 with suppress(RuntimeError):  # pydicom's decoders may yet forgive a maker's quirk
                     return np.reshape(_QUICK_DECODERS[self.syntax](data), (tags.Rows, tags.Columns))
             data = encapsulate([data])
-        options = {"planar_configuration": 0, **as_pixel_options(tags, number_of_frames=1, pixel_vr="OB")}
+        options = as_pixel_options(tags, number_of_frames=1, pixel_keyword="PixelData", pixel_vr="OB")
+        options.setdefault("planar_configuration", 0)
         options.pop("extended_offsets", None)
-        return get_decoder(self.syntax).as_array(data, index=0, validate=False, pixel_keyword="PixelData", **options)[0]
+        return get_decoder(self.syntax).as_array(data, index=0, validate=False, **options)[0]
 
     def _read_tags(self, resources: ExitStack) -> Dataset:
         read_preamble(self._file, force=True)

@@ -175,7 +175,7 @@ class VideoSource(Source):
                 end = (packet.pos or 0) + packet.size
                 yield packet
         size = self._pipe.size if self._pipe else self._container.size
-        if (self._format == "yuv4mpegpipe" and end != size) or (self._path and is_cut_off(self._path, self._format)):
+        if (self._format == "yuv4mpegpipe" and end != size) or (self._path and is_cut_off(self._path, self._container)):
             self._damage = CUT_OFF
 
 

@@ -99,6 +99,17 @@ def test_a_full_disk_keeps_what_fits_and_says_how_much(tmp_path, suffix):
     assert kept.path.name == f"out.partial{suffix}"
 
 
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".dcm", ".tif"])
+def test_a_disk_that_fills_while_the_file_is_closed_costs_only_its_end(tmp_path, suffix):
+    sink = open_sink(tmp_path / f"out{suffix}", INFO, Settings())
+    for frame in NOISE[:60]:
+        sink.write(frame)
+    with disk_full_at(sink.size_bytes + 100), pytest.raises(SinkError, match="too large"):
+        sink.finish()
+    assert sink.abandon().frame_count >= 35
+    assert names(tmp_path) == [f"out.partial{suffix}"]
+
+
 @pytest.mark.parametrize("suffix", [".mp4", ".mov", ".mkv"])
 def test_what_is_on_disk_at_any_moment_plays_up_to_the_last_second(tmp_path, suffix):
     def with_late_subtitles_and_a_timecode(container, stream):

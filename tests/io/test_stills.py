@@ -99,10 +99,10 @@ def test_a_damaged_picture_in_a_folder_costs_only_itself(tmp_path):
     assert good == [0, 2]
 
 
-def test_a_phone_picture_is_turned_upright(tmp_path):
+def test_a_phone_picture_is_turned_upright_and_its_appended_preview_ignored(tmp_path):
     exif = b"Exif\0\0II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0\x06\0\0\0\0\0\0\0"
     jpeg = imagecodecs.jpeg8_encode(numbered(0), 98)
-    (tmp_path / "in.jpg").write_bytes(jpeg[:2] + b"\xff\xe1" + (len(exif) + 2).to_bytes(2) + exif + jpeg[2:])
+    (tmp_path / "in.jpg").write_bytes(jpeg[:2] + b"\xff\xe1" + (len(exif) + 2).to_bytes(2) + exif + jpeg[2:] + jpeg)
     out = imagecodecs.png_decode(copy(tmp_path / "in.jpg", tmp_path / "out.png").path.read_bytes())
     assert np.abs(out - np.rot90(numbered(0), -1).astype(int)).mean() < 1.5
 
@@ -146,3 +146,8 @@ def test_raw_frames_of_a_stated_size_and_type(tmp_path, name, stored):
     assert np.array_equal(values(tmp_path / "in.bin", SourceOptions((24, 20), raw_type=name)), STACK)
     with pytest.raises(SourceError, match="another size or type"):
         values(tmp_path / "in.bin", SourceOptions((23, 20), raw_type=name))
+
+
+def test_a_picture_is_known_by_its_content(tmp_path):
+    (tmp_path / "in.jpg").write_bytes(imagecodecs.png_encode(STACK[0]))
+    assert np.array_equal(values(tmp_path / "in.jpg"), STACK[:1])

@@ -106,3 +106,9 @@ def test_overlapping_cues_all_reach_an_mp4_one_at_a_time(tmp_path):
     source = write_video(tmp_path / "in.mkv", 100, prepare=lambda container, _: subtitles(container, cues))
     wanted = [("a\\Nb", 0, 1.1), ("c", 1.1, 0.4), ("d", 1.5, 0.2), ("e", 3, 0.5)]
     assert shown_cues(copy(source, tmp_path / "out.mp4").path) == wanted
+
+
+def test_sound_that_the_container_refuses_at_its_sample_rate_is_converted(tmp_path):
+    saved = copy(write_video(tmp_path / "in.avi", sounds=["libmp3lame"]), tmp_path / "out.mp4")
+    assert codecs(saved.path, "audio") == ["aac"]
+    assert "converted to aac" in saved.notes[0]

@@ -175,3 +175,11 @@ def test_a_local_file_never_causes_a_network_request(tmp_path, name, text):
             read(tmp_path / name)
         with pytest.raises(BlockingIOError):
             listener.accept()
+
+
+def test_fragments_cut_off_within_an_index_are_noticed(tmp_path):
+    options = {"options": {"g": "5"}, "container_options": {"movflags": "frag_keyframe+empty_moov"}}
+    whole = write_video(path := tmp_path / "in.mp4", 20, **options).read_bytes()
+    path.write_bytes(whole[: whole.rindex(b"moof") + 30])
+    with pytest.raises(SourceError, match=r"cut off|breaks off"):
+        read(path)

@@ -9,6 +9,8 @@ from typer.core import TyperGroup
 
 from arf_app.cli.bench import bench
 from arf_app.cli.denoise import denoise
+from arf_app.cli.evaluate import evaluate
+from arf_app.cli.train import train
 from arf_app.cli.window import window
 from arf_core.errors import ArfError
 
@@ -30,6 +32,8 @@ app = typer.Typer(
 app.command()(window)
 app.command()(denoise)
 app.command()(bench)
+app.command()(evaluate)
+app.command()(train)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
