@@ -1,6 +1,5 @@
 """Small videos and DICOM files made on the spot, and ways to read them back that do not use the product."""
 
-import io
 from fractions import Fraction
 
 import av
@@ -50,8 +49,8 @@ def write_video(
     tick_s = Fraction(1, 25) if all(time % 40 == 0 for time in times_ms) else Fraction(1, 1000)
     with av.open(f"file:{path}", "w", container_options=container_options or {}) as container:
         stream = container.add_stream(codec, 25, options or {}, time_base=tick_s)
-        stream.width, stream.height, stream.pix_fmt = pictures[0].width, pictures[0].height, pictures[0].format.name
-        for name, value in tags.items():
+        shape = {"width": pictures[0].width, "height": pictures[0].height, "pix_fmt": pictures[0].format.name}
+        for name, value in (shape | tags).items():
             setattr(stream.codec_context, name, value)
         tracks = [
             container.add_stream(sound, 48_000 if sound in ("mp2", "libopus") else SAMPLE_RATE) for sound in sounds
@@ -133,8 +132,7 @@ def write_dicom(path, pixels, *, bits=None, syntax=uid.ExplicitVRLittleEndian, e
     if syntax.is_compressed and encoded is None:
         data.compress(syntax)
     data.file_meta.TransferSyntaxUID = syntax
-    pydicom.dcmwrite(buffer := io.BytesIO(), data, enforce_file_format=True)
-    path.write_bytes(buffer.getvalue())
+    pydicom.dcmwrite(path, data, enforce_file_format=True)
     return path
 
 

@@ -23,7 +23,7 @@ _TEXT_TICK_S = Fraction(1, 100_000)
 def add_track(source: Stream, output: OutputContainer, lossless: bool) -> TrackWriter | None:
     """None for a track that is unreadable, or that is made of pictures which the container does not take."""
     codec, container = source.codec_context, output.format.name
-    if codec is None or (isinstance(source, av.AudioStream) and not (source.rate and source.channels)):
+    if codec is None or (isinstance(codec, av.AudioCodecContext) and not (codec.rate and codec.channels)):
         return None
     fits = _fits(source, container)
     if isinstance(source, SubtitleStream) and codec.codec.text_sub and (container != "matroska" or not fits):
@@ -84,16 +84,17 @@ class _Copy(TrackWriter):
 
 class _Sound(TrackWriter):
     def __init__(self, source: av.AudioStream, output: OutputContainer, codec_name: str) -> None:
-        codec = av.Codec(codec_name, "w")
-        rates = sorted(codec.audio_rates or (source.rate,))
-        rate = next((rate for rate in rates if rate >= source.rate), rates[-1])
-        self._encoder = cast(av.AudioStream, output.add_stream(codec_name, rate, time_base=Fraction(1, rate)))
-        self._encoder.layout = f"{source.channels}c"
+        codec, decoder = av.Codec(codec_name, "w"), source.codec_context
+        rates = sorted(codec.audio_rates or (decoder.rate,))
+        rate = next((rate for rate in rates if rate >= decoder.rate), rates[-1])
+        target = cast(av.AudioStream, output.add_stream(codec_name, rate, time_base=Fraction(1, rate)))
+        super().__init__(source, target, output)
+        encoder = self._encoder = target.codec_context
+        encoder.layout = f"{decoder.channels}c"
         if codec_name == "aac":
-            self._encoder.bit_rate = min(_AAC_BITS_PER_CHANNEL, 4 * rate) * source.channels
+            encoder.bit_rate = min(_AAC_BITS_PER_CHANNEL, 4 * rate) * decoder.channels
         else:
-            self._encoder.format = max(codec.audio_formats or (), key=lambda form: form.bits).name
-        super().__init__(source, self._encoder, output)
+            encoder.format = max(codec.audio_formats or (), key=lambda form: form.bits).name
         self._form: tuple[object, ...] = ()
         self._resampler = av.AudioResampler()
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from fractions import Fraction
 from typing import cast
 
@@ -58,15 +59,23 @@ class VideoSink(Sink):
         if self._tracks:
             from_s = self._source.start_s + frame.timestamp_s
             self._tracks.carry(from_s, from_s + 1 / float(self._source.rate_fps), self._sound_offset_s())
+        self._intact_bytes = self.size_bytes
 
     def _close(self) -> None:
-        for packet in self._stream.encode(None):
-            self._mux(packet)
-        self._mux(None)
-        if self._tracks:
-            if self._options.whole and self._finishing:
-                self._tracks.carry(math.inf, math.inf, self._sound_offset_s())
-            self._tracks.flush()
+        try:
+            for packet in self._stream.encode(None):
+                self._mux(packet)
+            self._mux(None)
+            if self._tracks:
+                if self._options.whole and self._finishing:
+                    self._tracks.carry(math.inf, math.inf, self._sound_offset_s())
+                self._tracks.flush()
+        finally:
+            try:
+                self._output.close()
+            except av.FFmpegError:  # the disk is full, and a torn fragment would make the whole file unreadable
+                os.truncate(self._partial, self._intact_bytes)
+                raise
 
     def _open(self, first: Frame, container: str) -> None:
         source = self._source

@@ -12,6 +12,7 @@ from av.stream import Discard, Disposition, Stream
 
 from arf_core.errors import SourceError
 from arf_core.frame import MAX_SIDE, check_size
+from arf_core.sources.folder import PICTURE_SUFFIXES
 
 UNREADABLE = f"it is damaged, larger than {MAX_SIDE:,} pixels a side, or no video, picture, DICOM or TIFF file"
 _NOT_Y4M = f"it is no Y4M stream, or larger than {MAX_SIDE:,} pixels a side"
@@ -26,8 +27,8 @@ def open_container(file: Path | BinaryIO) -> InputContainer:
     """A file's name is only a name, and nothing that it refers to is fetched from a network. A stream must be Y4M."""
     try:
         if isinstance(file, Path):
-            options = {"protocol_whitelist": "file", "pattern_type": "none"}
-            known = "image2" if _is_photograph(file) else None
+            known = "image2" if _is_one_picture(file) else None
+            options = {"protocol_whitelist": "file"} | ({"pattern_type": "none"} if known else {})
             return cast(InputContainer, av.open(f"file:{file}", "r", known, container_options=options, **_ANY_TAGS))
         return av.open(file, "r", format="yuv4mpegpipe")
     except (av.FFmpegError, ValueError) as error:
@@ -98,7 +99,7 @@ def _ends_within_an_index(file: BinaryIO, size: int) -> bool:
     return end > size and kind == b"moof"
 
 
-def _is_photograph(path: Path) -> bool:
-    """A phone's JPEG may have a preview or a clip appended, which FFmpeg would take for further frames."""
+def _is_one_picture(path: Path) -> bool:
+    """Where FFmpeg would see more: "%d" as a pattern of names, or the preview that a phone appends to a JPEG."""
     with path.open("rb") as file:
-        return path.suffix.lower() in (".jpg", ".jpeg") and file.read(2) == b"\xff\xd8"
+        return path.suffix.lower() in PICTURE_SUFFIXES and ("%" in str(path) or file.read(2) == b"\xff\xd8")

@@ -79,7 +79,7 @@ class VideoSource(Source):
         self._container = open_container(self._path or cast(BinaryIO, self._pipe))
         with closing_on_error(self):
             self._stream = video_stream(self._container)
-        self._stream.thread_type = "AUTO"
+        self._stream.codec_context.thread_type = "AUTO"
         self._format = self._container.format.name
         self._has_timing = not self._format.endswith(_WITHOUT_TIMING)
         self._tick_s = fraction(self._stream.time_base)

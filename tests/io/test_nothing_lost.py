@@ -1,6 +1,8 @@
 """Partial names, overwriting, a full disk, a killed process, and long files."""
 
+import gc
 import shutil
+import sys
 import tracemalloc
 from contextlib import contextmanager
 from dataclasses import replace
@@ -32,6 +34,10 @@ def disk_full_at(size_bytes):
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
+        # Python 3.13.0 complains when it collects the buffer that tifffile could not write.
+        hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
+        gc.collect()
+        sys.unraisablehook = hook
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

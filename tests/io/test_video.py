@@ -114,7 +114,8 @@ def test_a_broadcast_that_begins_between_key_frames_is_not_damaged(tmp_path):
 def test_a_cut_off_file_gives_its_good_frames_and_then_says_so(tmp_path, suffix):
     noise = [picture(random_pixels((48, 64, 3), seed=index)) for index in range(30)]
     coding = {"codec": "wrapped_avframe"} if suffix == "y4m" else {"options": {"bf": "0"}}
-    path = write_video(tmp_path / f"in.{suffix}", noise, container_options={"movflags": "faststart"}, **coding)
+    index_first = {"movflags": "faststart"} if suffix == "mp4" else None
+    path = write_video(tmp_path / f"in.{suffix}", noise, container_options=index_first, **coding)
     whole, good = read(path), []
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 5 // 8])
     with open_source(path) as source, pytest.raises(SourceError, match="cut off"):
