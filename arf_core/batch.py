@@ -32,8 +32,9 @@ def plan_batch(pattern: Job, sources: Sequence[str], folder: Path, extension: st
         jobs.append(replace(pattern, source=source, target=folder / name))
     inputs = {_identity(Path(source)) for source in sources if Path(source).exists()}
     for target in (Path(job.target) for job in jobs):
-        if target.exists() and _identity(target) in inputs:
-            raise SinkError(f"cannot write {target}: it is a source, which is never overwritten")
+        frames_folder = target.with_suffix("") if target.suffix == ".png" else target
+        if taken_place := next((p for p in (target, frames_folder) if p.exists() and _identity(p) in inputs), None):
+            raise SinkError(f"cannot write {taken_place}: it is a source, which is never overwritten")
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+from abc import ABC, abstractmethod
 from contextlib import suppress
 from fractions import Fraction
 from typing import Any, NamedTuple, cast
@@ -46,17 +47,18 @@ def _fits(source: Stream, container: str) -> bool:
     return False
 
 
-class TrackWriter:
+class TrackWriter(ABC):
     def __init__(self, source: Stream, target: Stream, output: OutputContainer) -> None:
         self.source, self.target, self._output = source, target, output
         self._last_ticks: int | None = None
 
+    @abstractmethod
     def write(self, packet: av.Packet[Any], time_s: float, duration_s: float) -> None:
         """Store one of the source's packets at this time of the output."""
-        raise NotImplementedError
 
+    @abstractmethod
     def flush(self) -> None:
-        pass
+        """Store whatever was held back."""
 
     def _mux(self, packet: av.Packet[Any], time_s: float, duration_s: float) -> None:
         tick_s = fraction(self.target.time_base)
@@ -80,6 +82,9 @@ class _Copy(TrackWriter):
         with suppress(av.InvalidDataError, av.error.PatchWelcomeError):
             for plain in self._filter.filter(packet):
                 self._mux(plain, time_s, duration_s)
+
+    def flush(self) -> None:
+        pass
 
 
 class _Sound(TrackWriter):

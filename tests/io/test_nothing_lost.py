@@ -19,6 +19,7 @@ from made_media import copy, decode, random_pixels, read, save, subtitles, write
 
 INFO = SourceInfo("made", "demo", 64, 48, Fraction(25), 200, 8)
 NOISE = [Frame((random_pixels((48, 64), seed=index),), 255, index, index / 25) for index in range(200)]
+needs_a_size_limit = pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot limit a file's size")
 
 
 def names(folder):
@@ -27,7 +28,8 @@ def names(folder):
 
 @contextmanager
 def disk_full_at(size_bytes):
-    resource = pytest.importorskip("resource")
+    import resource
+
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size_bytes, before[1]))
     try:
@@ -91,6 +93,7 @@ def test_an_encoder_that_will_not_open_leaves_no_file(tmp_path, monkeypatch):
     assert names(tmp_path) == []
 
 
+@needs_a_size_limit
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".dcm", ".tif", ".y4m"])
 def test_a_full_disk_keeps_what_fits_and_says_how_much(tmp_path, suffix):
     sink = open_sink(tmp_path / f"out{suffix}", INFO, Settings())
@@ -105,6 +108,7 @@ def test_a_full_disk_keeps_what_fits_and_says_how_much(tmp_path, suffix):
     assert kept.path.name == f"out.partial{suffix}"
 
 
+@needs_a_size_limit
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".dcm", ".tif"])
 def test_a_disk_that_fills_while_the_file_is_closed_costs_only_its_end(tmp_path, suffix):
     sink = open_sink(tmp_path / f"out{suffix}", INFO, Settings())
@@ -118,11 +122,12 @@ def test_a_disk_that_fills_while_the_file_is_closed_costs_only_its_end(tmp_path,
 
 @pytest.mark.parametrize("suffix", [".mp4", ".mov", ".mkv"])
 def test_what_is_on_disk_at_any_moment_plays_up_to_the_last_second(tmp_path, suffix):
-    def with_late_subtitles_and_a_timecode(container, stream):
+    def with_sparse_tracks(container, stream):
+        container.set_chapters([{"id": 1, "start": 0, "end": 4, "time_base": Fraction(1), "metadata": {"title": "A"}}])
         stream.metadata["timecode"] = "01:00:00:00"
         return subtitles(container, [(3900, 4000, "The end")])
 
-    path = write_video(tmp_path / "in.mkv", 100, sounds=["aac"], prepare=with_late_subtitles_and_a_timecode)
+    path = write_video(tmp_path / "in.mkv", 100, sounds=["aac"], prepare=with_sparse_tracks)
     with open_source(path) as source:
         sink = open_sink(tmp_path / f"out{suffix}", source.info, Settings(), SinkOptions(whole=True))
         for frame in source.frames():

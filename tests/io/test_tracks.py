@@ -56,13 +56,25 @@ def test_sound_that_outlasts_the_picture_on_both_sides_is_copied_bit_for_bit(tmp
     assert beeps_s(saved.path) == pytest.approx([-0.4], abs=0.003)
 
 
-@pytest.mark.parametrize("suffix", ["mp4", "mov", "mkv"])
-def test_sound_follows_a_start_mid_way_and_a_loop(tmp_path, suffix):
-    with open_source(write_video(tmp_path / "in.mov", 15, sounds=["pcm_s16le"])) as source:
+@pytest.mark.parametrize(
+    ("name", "sound", "suffix"),
+    [
+        ("in.mov", "pcm_s16le", "mp4"),
+        ("in.mkv", "flac", "mkv"),
+        ("in.mp4", "aac", "mov"),
+        ("in.ts", "mp2", "mp4"),
+        ("in.avi", "pcm_s16le", "mkv"),
+    ],
+)
+def test_sound_follows_a_start_mid_way_a_loop_and_a_seek(tmp_path, name, sound, suffix):
+    path = write_video(tmp_path / name, 100, sounds=[sound], options={"g": "20", "bf": "0"})
+    with open_source(path) as source:
         frames = list(source.frames())
-        saved = save(frames[3:] + frames + frames[10:], tmp_path / f"out.{suffix}", source.info)
-    assert [frame.time for frame in decode(saved.path)] == pytest.approx([i / 25 for i in range(32)], abs=1e-3)
-    assert beeps_s(saved.path) == pytest.approx([0.2 - 3 / 25, 12 / 25 + 0.2], abs=0.02)
+        saved = save(frames[90:] + frames[:15] + frames[60:70] + frames[1:15], tmp_path / f"out.{suffix}", source.info)
+    times_s = [frame.time for frame in decode(saved.path)]
+    assert [time_s - times_s[0] for time_s in times_s] == pytest.approx([i / 25 for i in range(49)], abs=1e-3)
+    (beep_s,) = beeps_s(path)
+    assert beeps_s(saved.path) == pytest.approx([beep_s + 10 / 25, beep_s + 34 / 25], abs=0.02)
 
 
 def shown_cues(path):

@@ -45,6 +45,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except typer.TyperException as error:
         typer.echo(f"arf: {error.format_message()}", err=True)
         return 2
-    except ArfError as error:
-        typer.echo(f"arf: {error}", err=True)
+    except (ArfError, MemoryError) as error:
+        typer.echo(f"arf: {str(error) or 'out of memory'}", err=True)
         return 1
