@@ -1,0 +1,28 @@
+"""What an engine is handed for each plane."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from arf_core.frame import Array
+from arf_core.noise.profile import NoiseProfile
+from arf_core.samples import Range
+
+_LEAST_SIGMA = 1e-10  # its precision still fits a float32
+
+
+@dataclass(frozen=True)
+class PlaneJob:
+    """Denoise the 2-D `source` into `export`, of the same size. The luma's job comes first."""
+
+    source: Array
+    export: Array
+    clip: Range
+    noise: NoiseProfile
+    unit: float
+    """One 8-bit level, in sample values."""
+    strength: float = 1.0
+
+    def in_samples(self, sigma: Array | float) -> Array:
+        """A level from the profile, as the model is to be told it."""
+        return np.asarray(np.maximum(sigma * (self.unit * self.strength), _LEAST_SIGMA))

@@ -1,0 +1,1 @@
+"""The compiled loops. Nothing here checks its arguments: the engines do."""

@@ -1,0 +1,88 @@
+"""16x16 tiles, one 16-lane vector a row: comparing them, and reading them at fractional positions."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from arf_core.kernels.jit import subroutine
+from arf_core.kernels.planes import Floats, Plane, row
+from arf_core.kernels.vectors import Int, Pointer, Vec, dot, generated
+
+TILE = 16
+TAPS, PHASES = 6, 32
+REACH = 12
+"""How far a tile may start outside its plane: with the taps, that stays within the plane's border."""
+
+
+def interpolation_table() -> Floats:
+    """PHASES x TAPS, flat: a Lanczos filter that is exact on ramps, since history is resampled again every frame."""
+    offsets = np.arange(-2, 4) - np.arange(PHASES)[:, None] / PHASES
+    taps = np.sinc(offsets) * np.sinc(offsets / 3)
+    taps /= taps.sum(axis=1, keepdims=True)
+    shift = (taps * offsets).sum(axis=1)
+    taps[:, 2] += shift
+    taps[:, 3] -= shift
+    return taps.astype(np.float32).ravel()
+
+
+def tile_rows(start: Pointer, stride_bytes: Int, first: int = 0, stop: int = TILE) -> Iterator[Pointer]:
+    pitch = stride_bytes // 4
+    return (start + pitch * y for y in range(first, stop))
+
+
+@subroutine
+def nearest(value: float) -> int:
+    return int(np.floor(value + 0.5))
+
+
+@subroutine
+def tile_at(plane: Plane, y: int, x: int) -> int:
+    """The address of the tile whose corner is (y, x), or of the nearest that may be read."""
+    y, x = min(max(y, -REACH), plane.height + REACH - TILE), min(max(x, -REACH), plane.width + REACH - TILE)
+    return row(plane, y) + 4 * x
+
+
+@generated
+def mismatch(a: Pointer, a_stride: Int, b: Pointer, b_stride: Int) -> Vec:
+    """The sum of squared differences between two tiles, forgiving most of a change in brightness."""
+    pairs = zip(tile_rows(a, a_stride), tile_rows(b, b_stride), strict=True)
+    differences = [left.load(0, TILE) - right.load(0, TILE) for left, right in pairs]
+    squares = _tree_sum([dot(differences[start::4], differences[start::4]) for start in range(4)]).total()
+    drift = _tree_sum(differences).total()
+    return squares - drift * drift * (0.75 / TILE**2)
+
+
+def _tree_sum(values: list[Vec]) -> Vec:
+    return _tree_sum(values[::2]) + _tree_sum(values[1::2]) if len(values) > 1 else values[0]
+
+
+@generated
+def prefetch_part(strip: Pointer, tile: Int) -> None:
+    """One tile's worth of a strip of rows, in the order of memory.
+
+    A strip that is walked tile by tile arrives at half the rate, so each is fetched while the one before is walked.
+    """
+    for line in range(TILE + 1):
+        strip.prefetch((tile * (TILE + 1) + line) * TILE)
+
+
+@generated
+def _resample(
+    target: Pointer, target_stride: Int, source: Pointer, stride: Int, across: Pointer, down: Pointer
+) -> None:
+    horizontal, vertical = ([taps[tap].pick([0] * TILE) for tap in range(TAPS)] for taps in (across, down))
+    rows: list[Vec] = []
+    targets = tile_rows(target, target_stride)
+    for line in tile_rows(source, stride, -2, TILE + 3):
+        rows.append(dot([line.load(tap - 2, TILE) for tap in range(TAPS)], horizontal))
+        if len(rows) >= TAPS:
+            next(targets).store(0, dot(rows[-TAPS:], vertical))
+
+
+@subroutine
+def resample(target: int, stride_bytes: int, plane: Plane, y: float, x: float, table: int) -> None:
+    """The tile at a fractional corner. `table` is the address of `interpolation_table()`."""
+    down, across = nearest(y * PHASES), nearest(x * PHASES)
+    source = tile_at(plane, down // PHASES, across // PHASES)
+    horizontal, vertical = table + 4 * TAPS * (across % PHASES), table + 4 * TAPS * (down % PHASES)
+    _resample(target, stride_bytes, source, plane.stride_bytes, horizontal, vertical)

@@ -1,0 +1,169 @@
+"""Clean scenes to train on: real clips, and pictures set in motion, with the events that trip a temporal filter."""
+
+import itertools
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from arf_core.errors import TrainingError
+from arf_core.footage import items_in, read_rgb
+from arf_core.frame import Array
+from arf_core.kernels.colour import OPPONENT
+from arf_core.spoil import grain
+
+SIDE, LEAST_SIDE = 192, 64
+_MOST_FRAMES = 240
+Random = np.random.Generator
+
+
+@dataclass(frozen=True)
+class Material:
+    """Clean RGB uint8: pictures HxWx3, and clips TxHxWx3."""
+
+    pictures: list[Array]
+    clips: list[Array]
+
+
+def read_material(folders: list[Path]) -> Material:
+    """Clips are shrunk, which hides their own noise and compression."""
+    material = Material([], [])
+    for path in (item for folder in folders for item in items_in(folder)):
+        frames = read_rgb(path, _MOST_FRAMES)
+        first, second = next(frames), next(frames, None)
+        if min(first.shape[:2]) < LEAST_SIDE:
+            raise TrainingError(f"{path} is too small to train on: each side must be at least {LEAST_SIDE} pixels")
+        if second is None:
+            material.pictures.append(first)
+            continue
+        short = min(first.shape[:2])
+        scale = min(max(SIDE / short, min(0.6, 360 / short)), 1)
+        size = (round(first.shape[1] * scale), round(first.shape[0] * scale))
+        frames = itertools.chain((first, second), frames)
+        material.clips.append(np.array([cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for frame in frames]))
+    if not material.pictures:
+        material.pictures.extend(frame for clip in material.clips for frame in clip[::10])
+    return material
+
+
+def log_uniform(rng: Random, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def draw_scene(material: Material, rng: Random, length: int, colour: bool) -> list[Array]:
+    """Planes, each `length` x H x W float32 from 0 to 255: luma, and with `colour` two chroma planes."""
+    frames = _shot(material, rng, length, colour)
+    while length > 2 and rng.random() < 0.15:  # cuts
+        start = int(rng.integers(1, length))
+        frames[start:] = _shot(material, rng, length - start, colour)
+    if not colour:
+        return [frames]
+    luma, *chroma = np.einsum("pc,thwc->pthw", OPPONENT.astype(np.float32), frames)
+    if length > 1 and rng.random() < 0.2:  # colour may change where brightness does not
+        for plane in chroma:
+            _add_mover(plane, np.full((SIDE, SIDE), rng.normal(0, 25), np.float32), rng)
+    if rng.random() < 0.5:
+        chroma = [
+            np.array([cv2.resize(f, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for f in c]) for c in chroma
+        ]
+    return [luma, *(plane + 128 for plane in chroma)]
+
+
+def _shot(material: Material, rng: Random, length: int, colour: bool) -> Array:
+    if material.clips and rng.random() < (0.55 if length > 1 else 0.1):
+        frames = _cut_from(material.clips[rng.integers(len(material.clips))], rng, length, colour)
+    elif length == 1:
+        frames = _cut_from(_picture(material, rng, True)[None], rng, 1, colour)
+    else:
+        ground = _picture(material, rng, colour)
+        frames = _animate(_roughen(ground, rng) if rng.random() < 0.4 else ground, rng, length, rng.random() < 0.4)
+        for _ in range(rng.integers(3)):
+            _add_mover(frames, _picture(material, rng, colour), rng)
+    frames = np.ascontiguousarray(np.rot90(frames, int(rng.integers(4)), (1, 2))[:, :: rng.choice((1, -1))])
+    look = rng.random()
+    if look < 0.22:  # many pixels to a detail, as in a modern camera
+        side = int(SIDE / log_uniform(rng, 1.3, 4))
+        frames = np.array([cv2.resize(f[:side, :side], (SIDE, SIDE), interpolation=cv2.INTER_CUBIC) for f in frames])
+        frames *= rng.uniform(0.4, 1.1)
+    elif look < 0.32:  # soft optics and low contrast, as in X-ray
+        blur, contrast = rng.uniform(0.6, 2.5), rng.uniform(0.3, 1)
+        frames = np.array([cv2.GaussianBlur(frame, (0, 0), blur) for frame in frames]) * contrast
+        frames += rng.uniform(0, 255 * (1 - contrast))
+    if rng.random() < 0.2:
+        for _ in range(rng.integers(1, 4)):
+            _add_wire(frames, rng)
+    if length > 1 and rng.random() < 0.15:  # flicker, flashes and fades
+        gains = np.exp(rng.normal(0, 0.02, length) + (rng.random(length) < 0.1) * rng.normal(0, 0.4, length))
+        gains *= np.exp(rng.normal(0, 0.01) * np.arange(length))
+        frames *= gains.reshape(-1, *[1] * (frames.ndim - 1))
+    return np.asarray(np.clip(frames, 0, 255), np.float32)
+
+
+def _picture(material: Material, rng: Random, colour: bool) -> Array:
+    picture = material.pictures[rng.integers(len(material.pictures))]
+    if rng.random() < 0.15:  # dense, fine texture, which is easily taken for noise
+        picture = cv2.resize(picture, None, fx=0.62, fy=0.62, interpolation=cv2.INTER_AREA)
+    return picture if colour else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+
+
+def _roughen(picture: Array, rng: Random) -> Array:
+    """Plaster, sand or cloth: in one frame it looks like noise, but it moves with the scene."""
+    blur = rng.choice((0, rng.uniform(0.3, 1.2)))
+    texture = log_uniform(rng, 2, 18) * grain(rng, (1, *picture.shape[:2]), blur)[0]
+    if rng.random() < 0.6:
+        texture *= cv2.resize(rng.random((3, 3), np.float32), picture.shape[1::-1]) > 0.3
+    return np.asarray(picture + texture.reshape(*texture.shape, *[1] * (picture.ndim - 2)))
+
+
+def _cut_from(clip: Array, rng: Random, length: int, colour: bool) -> Array:
+    """Played to and fro, with some frames dropped."""
+    order = rng.integers(2 * len(clip)) + np.cumsum(1 + (rng.random(length) < 0.03) * rng.integers(1, 4, length))
+    order = np.abs((order + len(clip) - 1) % max(2 * len(clip) - 2, 1) - len(clip) + 1)
+    y, x = (rng.integers(max(side - SIDE, 0) + 1) for side in clip.shape[1:3])
+    frames = [clip[index, y : y + SIDE, x : x + SIDE] for index in order]
+    frames = frames if colour else [cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in frames]
+    short = (SIDE - frames[0].shape[0], SIDE - frames[0].shape[1])
+    return np.array([cv2.copyMakeBorder(f, 0, short[0], 0, short[1], cv2.BORDER_REFLECT) for f in frames], np.float32)
+
+
+def _animate(picture: Array, rng: Random, length: int, still: bool) -> Array:
+    """Pan, shake, turn and zoom."""
+    speed = 0 if still else log_uniform(rng, 0.1, 8)
+    path = np.cumsum(speed * (rng.normal(size=2) + rng.normal(0, 0.25, (length, 2))), axis=0)
+    path += [rng.uniform(0, max(side - SIDE, 0)) for side in picture.shape[1::-1]] - path.mean(axis=0)
+    turn, zoom = rng.normal(size=2) * min(speed, 2) * (0.15, 0.003) * (rng.random() < 0.5)
+    scale, frames, source = rng.uniform(1, 1.25), [], picture.astype(np.float32)
+    for time, offset in enumerate(path):
+        matrix = cv2.getRotationMatrix2D((SIDE / 2, SIDE / 2), turn * time, scale * (1 + zoom) ** time)
+        matrix[:, 2] += offset
+        flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+        frames.append(cv2.warpAffine(source, matrix, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REFLECT))
+    return np.array(frames)
+
+
+def _add_mover(frames: Array, picture: Array, rng: Random) -> None:
+    """A rounded piece of another picture that crosses the scene."""
+    size, velocity = rng.uniform(12, 120, 2).tolist(), rng.normal(size=2) * log_uniform(rng, 0.3, 7)
+    mask = cv2.ellipse(np.zeros((SIDE, SIDE), np.float32), ((SIDE / 2, SIDE / 2), size, rng.uniform(0, 180)), 1, -1)
+    mask = cv2.GaussianBlur(mask, (0, 0), 0.7).reshape(SIDE, SIDE, *[1] * (frames.ndim - 3))
+    layers = np.dstack([_animate(picture, rng, 1, True)[0] * mask, mask])
+    start = rng.uniform(-SIDE / 3, SIDE / 3, 2) - velocity * len(frames) / 2
+    for time, frame in enumerate(frames):
+        matrix = np.column_stack([np.eye(2), start + velocity * time])
+        moved = cv2.warpAffine(layers, matrix, (SIDE, SIDE), flags=cv2.INTER_CUBIC)
+        frame[:] = frame * (1 - moved[..., -1]).reshape(mask.shape) + moved[..., :-1].reshape(frame.shape)
+
+
+def _add_wire(frames: Array, rng: Random) -> None:
+    """A thin, faint, winding line that moves on its own."""
+    along = np.arange(SIDE, dtype=np.float32)
+    contrast, width = rng.choice((-1, -1, 1)) * log_uniform(rng, 8, 60), log_uniform(rng, 0.6, 2.5)
+    speed, wavelength, sway = rng.normal(0, 5), rng.uniform(15, 70), rng.uniform(0, 25)
+    line = rng.uniform(0, SIDE) + rng.normal(0, 0.6) * (along - SIDE / 2)
+    phase, drift, across = rng.uniform(0, 7), rng.normal(0, 0.1), rng.random() < 0.5
+    for time, frame in enumerate(frames):
+        centre = line + speed * (time - len(frames) / 2) + sway * np.sin(along / wavelength + phase + drift * time)
+        distance = (along - centre[:, None].astype(np.float32)) / np.float32(width)
+        wire = contrast * np.exp(-0.5 * np.minimum(distance**2, 60))
+        frame += (wire.T if across else wire).reshape(SIDE, SIDE, *[1] * (frame.ndim - 2))
