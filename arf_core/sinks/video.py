@@ -17,7 +17,7 @@ from arf_core.geometry import upright
 from arf_core.sinks.encoding import choose_encoding, for_video
 from arf_core.sinks.sink import Sink
 from arf_core.sinks.tracks import Tracks
-from arf_core.sources.container import open_container
+from arf_core.sources.container import CODEC_THREADS, open_container
 
 _CONTAINERS = {".mp4": "mp4", ".mov": "mov", ".mkv": "matroska"}
 _EVERY_HALF_SECOND = {"flush_packets": "1", "max_interleave_delta": "500000"}
@@ -109,6 +109,7 @@ class VideoSink(Sink):
         codec.colorspace, codec.color_primaries, codec.color_trc = colour.matrix, colour.primaries, colour.transfer
         if colour.full_range is not None:
             codec.color_range = ColorRange.JPEG if colour.full_range else ColorRange.MPEG
+        codec.thread_count = CODEC_THREADS
         codec.thread_type = "SLICE"  # threads by frame would each hold one back, for a kill to lose
         if encoding.codec == "libx265" and self._output.format.name != "matroska":
             codec.codec_tag = "hvc1"  # Apple's players take no other

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 import av
+import cv2
 from av.container import InputContainer
 from av.stream import Discard, Disposition, Stream
 
@@ -14,6 +15,8 @@ from arf_core.errors import SourceError
 from arf_core.frame import MAX_SIDE, check_size
 from arf_core.sources.folder import PICTURE_SUFFIXES
 
+CODEC_THREADS = min(max(cv2.getNumberOfCPUs() // 2, 1), 8)
+"""For a decoder, and for an encoder. More only interrupt the denoiser's threads, which then wait for each other."""
 UNREADABLE = f"it is damaged, larger than {MAX_SIDE:,} pixels a side, or no video, picture, DICOM or TIFF file"
 _NOT_Y4M = f"it is no Y4M stream, or larger than {MAX_SIDE:,} pixels a side"
 # PyAV 18 refuses a file whose tags are not UTF-8, unless told; PyAV 19 has no such argument.

@@ -16,6 +16,7 @@ from arf_core.errors import SourceError
 from arf_core.frame import Frame, check_size
 from arf_core.pixel_formats import unpack
 from arf_core.sources.container import (
+    CODEC_THREADS,
     UNREADABLE,
     fraction,
     is_cut_off,
@@ -79,7 +80,7 @@ class VideoSource(Source):
         self._container = open_container(self._path or cast(BinaryIO, self._pipe))
         with closing_on_error(self):
             self._stream = video_stream(self._container)
-        self._stream.codec_context.thread_type = "AUTO"
+        self._stream.codec_context.thread_type, self._stream.codec_context.thread_count = "AUTO", CODEC_THREADS
         self._format = self._container.format.name
         self._has_timing = not self._format.endswith(_WITHOUT_TIMING)
         self._tick_s = fraction(self._stream.time_base)
