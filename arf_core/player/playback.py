@@ -191,7 +191,8 @@ class Playback:
             with suppress(FrameError):  # a bad frame is reported only when it is the one wanted
                 self._denoise(self._backlog.popleft())
         else:
-            self._due_s = max(self._due_s, time.monotonic() - self._period_s)
+            if (now_s := time.monotonic()) - self._due_s > self._period_s:  # else a loop keeps its beat
+                self._due_s = now_s
             self._show(self._backlog.popleft(), self._period_s)
 
     def _play_camera(self, frame: Frame) -> None:

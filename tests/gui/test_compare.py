@@ -149,5 +149,5 @@ def test_shrinking_untagged_hd_video_keeps_its_colour(qapp, bits, size):
 
 def test_panning_stops_at_the_pictures_edges():
     viewport = Viewport((100, 100), 1, (200, 200), chosen_zoom=8)
-    assert viewport.holding((0, 0), (500, 500)).visible() == (0, 0, 28, 28)
+    assert viewport.holding((0, 0), (500, 500)).visible == (0, 0, 28, 28)
     assert replace(viewport, centre=(9, 9)).to_picture((200, 200)) == (100, 100)

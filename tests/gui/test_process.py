@@ -48,6 +48,25 @@ player.warm_up = spin
 MainWindow.showEvent = lambda self, _: QTimer.singleShot(0, self.close)
 sys.exit(main([]))
 """
+ACTUAL_SIZE_AT_HIGH_DPI = """
+from dataclasses import replace
+import numpy as np
+from PyQt6.QtWidgets import QApplication
+from arf_app.gui.compare_view import CompareView
+from arf_core.frame import Frame
+from arf_core.pipeline import Result
+from arf_core.player import Picture
+from arf_core.settings import Settings
+
+app, view = QApplication([]), CompareView()
+frame = Frame((np.random.default_rng(0).integers(0, 256, (151, 101), np.uint8),), 255, 0, 0)
+view.resize(401, 301)
+view.show_picture(Picture(Result(frame, frame, (), Settings())))
+view.adjust(viewport=replace(view.viewport, chosen_zoom=1.0))
+image = view.grab().toImage()
+reds = image.constBits().asstring(image.sizeInBytes())[2::4]
+print(image.devicePixelRatio(), {reds.count(row.tobytes()) for row in frame.planes[0][80:]})
+"""
 
 
 def start(code, folder, *arguments):
@@ -70,6 +89,13 @@ def test_quitting_does_not_wait_for_the_compiler(tmp_path):
     with start(COMPILING_FOR_EVER, tmp_path) as process:
         process.communicate(timeout=60)
     assert process.returncode == 0
+
+
+def test_actual_size_is_one_for_one_in_both_panes_at_high_dpi(tmp_path, monkeypatch):
+    monkeypatch.setenv("QT_SCALE_FACTOR", "1.5")
+    with start(ACTUAL_SIZE_AT_HIGH_DPI, tmp_path) as process:
+        output, messages = process.communicate(timeout=60)
+    assert output == "1.5 {2}\n", messages
 
 
 def test_bench_window_plays_records_and_reports(_prepared, clip, tmp_path):

@@ -83,6 +83,20 @@ def test_what_cannot_be_opened_is_reported_and_the_old_source_plays_on(driver, c
     assert (driver.status.source.name, driver.status.playing, driver.status.opening) == ("clip.mp4", True, None)
 
 
+def test_a_cut_off_file_plays_its_good_frames_and_then_says_so_each_time(driver, tmp_path, stepped):
+    path = write_video(
+        tmp_path / "cut.mp4", 30, options={"g": "5", "bf": "0"}, container_options={"movflags": "faststart"}
+    )
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
+    driver.player.set_speed(100)
+    driver.open(path)
+    assert driver.notice("cut.mp4").is_error
+    good = list(range(driver.status.index + 1))
+    driver.player.play()
+    driver.until(lambda: len(driver.notices) == 2)
+    assert 10 < len(good) < 30 and stepped == good * 2 and not driver.status.playing
+
+
 def test_a_bad_frame_stops_playback_and_spoils_no_later_one(driver, tmp_path):
     pixels = np.random.default_rng(0).random((8, 12, 16), np.float32)
     pixels[3, 5, 5] = np.nan

@@ -11,12 +11,13 @@ from pathlib import Path
 from types import TracebackType
 
 from PyQt6.QtCore import QSocketNotifier, QStandardPaths, QTimer
-from PyQt6.QtWidgets import QApplication
+from PyQt6.QtWidgets import QApplication, QMessageBox
 
 from arf_app.gui.controller import Controller
 from arf_app.gui.preferences import Preferences
 from arf_app.gui.speed_trial import SpeedTrial, raise_errors
 from arf_app.gui.theme import apply_theme
+from arf_app.gui.window import TITLE
 from arf_core.player import Notice, Origin
 from arf_core.settings import Settings
 
@@ -47,7 +48,10 @@ def run_window(source: str) -> int:
         print(f"arf: the window's settings were not saved: {error.strerror}", file=sys.stderr)
     for notice in parting.notices:
         print(f"arf: {notice.text}", file=sys.stderr, flush=True)
-    status = int(any(notice.is_error for notice in parting.notices))
+    errors = [notice.text for notice in parting.notices if notice.is_error]
+    if errors and not controller.window.isVisible():  # closed by hand, so perhaps with no terminal in sight
+        QMessageBox.warning(None, TITLE, "\n".join(errors))
+    status = int(bool(errors))
     if not parting.threads_ended:
         os._exit(status)  # Python's own exit would pull LLVM from under a thread that is still compiling
     return status

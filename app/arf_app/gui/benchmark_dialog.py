@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyqtgraph as pg
 from PyQt6.QtCore import pyqtSignal
-from PyQt6.QtWidgets import QCheckBox, QDialog, QPushButton, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QCheckBox, QDialog, QLabel, QPushButton, QVBoxLayout, QWidget
 
 from arf_app.gui.background import Background
 from arf_app.gui.controls import described, label, row
@@ -31,6 +31,8 @@ class BenchmarkDialog(QDialog):
         self._background = background
         self._cancel: threading.Event | None = None
         self._contenders = benchmark.contenders()
+        self._colours = dict(zip(dict.fromkeys(model for model, _ in self._contenders), _COLOURS, strict=True))
+        legend = [QLabel(f'<font color="{colour}">■</font> {model}') for model, colour in self._colours.items()]
         self.chart = pg.PlotWidget(background=Colour.surface, enableMenu=False)
         self.chart.setAccessibleName("Frames a second by size, model and iterations")
         self.state = label("Playback pauses while this runs, for about half a minute.", "quiet")
@@ -40,12 +42,13 @@ class BenchmarkDialog(QDialog):
         self.run.clicked.connect(lambda: self.stop() if self._cancel else self._start())
         self.save = described(QPushButton("Save…"), "Save", "Save the figures as CSV or JSON")
         self.save.setEnabled(False)
+        self.save.setAutoDefault(False)
         self.save.clicked.connect(self._save)
         self.finished.connect(self.stop)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(18, 16, 18, 14)
         layout.setSpacing(10)
-        layout.addWidget(label("Frames a second, by size, model and iterations", "heading"))
+        layout.addWidget(row(label("Frames a second, by size and iterations", "heading"), *legend, spacing=16))
         layout.addWidget(self.chart)
         layout.addWidget(row(self.state, self.colour, self.save, self.run, spacing=10))
         self._draw_axes()
@@ -109,19 +112,12 @@ class BenchmarkDialog(QDialog):
         for height, _ in rates:
             is_real_time = height == math.log10(_REAL_TIME_FPS)
             chart.addLine(y=height, pen=pg.mkPen(Colour.faint if is_real_time else Colour.raised), z=-1)
-        legend = chart.addLegend(offset=(-8, 2), labelTextColor=Colour.text, colCount=len(_COLOURS))
-        legend.clear()
-        for model, colour in self._colours().items():
-            legend.addItem(pg.BarGraphItem(x=[], height=[], width=0, brush=colour), model)
-
-    def _colours(self) -> dict[str, str]:
-        return dict(zip(dict.fromkeys(model for model, _ in self._contenders), _COLOURS, strict=True))
 
     def _add(self, timing: Timing) -> None:
         self.timings.append(timing)
         group = benchmark.SIZES.index((timing.width, timing.height))
         x = group * (len(self._contenders) + 1) + self._contenders.index((timing.model, timing.iterations))
-        top, brush = math.log10(timing.fps), self._colours()[timing.model]
+        top, brush = math.log10(timing.fps), self._colours[timing.model]
         self.chart.addItem(pg.BarGraphItem(x=[x], y0=[-0.5], y1=[top], width=0.86, brush=brush, pen=pg.mkPen(None)))
         rate = pg.TextItem(benchmark.format_fps(timing.fps), Colour.quiet, anchor=(0, 0.5), angle=90)
         count = pg.TextItem(str(timing.iterations or ""), Colour.canvas, anchor=(0.5, 1))

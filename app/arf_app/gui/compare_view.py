@@ -137,7 +137,7 @@ class CompareView(QWidget):
         return QRectF(left / ratio + pane.x(), top / ratio + pane.y(), width / ratio, height / ratio)
 
     def _covered(self, pane: QRect) -> QRect:
-        return self._to_widget(self.viewport.visible(), pane).toAlignedRect() & pane
+        return self._to_widget(self.viewport.visible, pane).toAlignedRect() & pane
 
     def _parts(self) -> list[tuple[Layer, QRect, QRect]]:
         """Each layer on show, its pane, and the area in which it is seen."""
@@ -156,7 +156,7 @@ class CompareView(QWidget):
 
     def _image(self, layer: Layer) -> QImage:
         assert self.frames
-        box = self.viewport.visible()
+        box = self.viewport.visible
         size = self.viewport.place(box)[2:]
         if self._images_for != (box, size, self.tones):
             self._images, self._images_for = {}, (box, size, self.tones)
@@ -176,7 +176,10 @@ class CompareView(QWidget):
 
     def _paint_layer(self, painter: QPainter, layer: Layer, pane: QRect, area: QRect) -> None:
         painter.setClipRect(area)
-        painter.drawImage(self._to_widget(self.viewport.visible(), pane), self._image(layer))
+        # At a fractional DPI a pane can start between two of the screen's pixels, and Qt would then skip columns.
+        target = painter.deviceTransform().mapRect(self._to_widget(self.viewport.visible, pane))
+        target.moveTo(QPointF(target.topLeft().toPoint()))
+        painter.drawImage(painter.deviceTransform().inverted()[0].mapRect(target), self._image(layer))
         if self.region:
             painter.setBrush(Qt.BrushStyle.NoBrush)
             for colour, width in ((QColor(0, 0, 0, 130), 4), (QColor(Colour.good), 2)):

@@ -35,8 +35,8 @@ class Plot(QWidget):
             axis.setTextPen(Colour.quiet)
             axis.setStyle(tickFont=font, tickLength=0, maxTickLevel=0, hideOverlappingLabels=False)
         self.canvas.getAxis("left").setWidth(26)
-        self.canvas.getAxis("left").setGrid(255)
         self.canvas.getPlotItem().layout.setContentsMargins(0, 7, 0, 7)
+        self._rules = [self.canvas.addLine(y=0, pen=pg.mkPen(Colour.raised), z=-1) for _ in range(3)]
         self.curves = [pg.PlotCurveItem(pen=pg.mkPen(colour, width=1.5), antialias=True) for colour in colours]
         for curve in self.curves:
             self.canvas.addItem(curve)
@@ -54,7 +54,10 @@ class Plot(QWidget):
         if (low, high) != self._span:
             self._span = low, high
             self.canvas.setYRange(low, high, padding=0)
-            self.canvas.getAxis("left").setTicks([[(tick, f"{tick:g}") for tick in (low, (low + high) / 2, high)]])
+            ticks = (low, (low + high) / 2, high)
+            self.canvas.getAxis("left").setTicks([[(tick, f"{tick:g}") for tick in ticks]])
+            for rule, tick in zip(self._rules, ticks, strict=True):
+                rule.setValue(tick)
 
 
 class History(Plot):

@@ -10,7 +10,7 @@ from arf_core.noise import NoiseProfile
 from arf_core.player.quality import Quality, RegionStats
 
 _ROWS = {
-    "Noise σ": "Estimated from each picture alone, in 8-bit levels",
+    "Frame noise": "Estimated from each picture alone, in 8-bit levels",
     "PSNR": "Against the clean reference",
     "SSIM": "Against the clean reference",
     "Region mean": "In stored values",
@@ -37,7 +37,7 @@ class QualitySection(Section):
                 if column:
                     cell.setAlignment(Qt.AlignmentFlag.AlignRight)
                     cell.setFixedSize(self.fontMetrics().horizontalAdvance("100.00 dB"), self.fontMetrics().height())
-        self.quality_plot = History("Noise σ", (Colour.noisy, Colour.accent))
+        self.quality_plot = History("Frame noise", (Colour.noisy, Colour.accent))
         self.rate_plot = History("Frames a second", (Colour.faint, Colour.good))
         self.rate_plot.setToolTip("Processed in grey, shown in green")
         for widget in (table, self.quality_plot, self.rate_plot):
@@ -55,10 +55,10 @@ class QualitySection(Section):
         self.rate_plot.clear()
 
     def show_quality(self, before: Quality, after: Quality) -> None:
-        self._show("Noise σ", "{:.1f}", before.noise, after.noise)
+        self._show("Frame noise", "{:.1f}", before.noise, after.noise)
         self._show("PSNR", "{:.2f} dB", before.psnr_db, after.psnr_db)
         self._show("SSIM", "{:.3f}", before.ssim, after.ssim)
-        caption = "Noise σ" if after.psnr_db is None else "PSNR, dB"
+        caption = "Frame noise" if after.psnr_db is None else "PSNR, dB"
         if caption != self.quality_plot.caption.text():
             self.quality_plot.caption.setText(caption)
             self.quality_plot.clear()

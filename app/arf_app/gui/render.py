@@ -13,6 +13,7 @@ from arf_core.pixel_formats import matrix_code
 
 TRUE_PIXELS_ZOOM = 2
 """From here on, pixels are squares. Below it, squares of uneven size would draw a grid over the noise."""
+_BANDING_SCALE = 0.85
 
 
 @dataclass(frozen=True)
@@ -66,18 +67,20 @@ def to_image(frame: Frame, size: tuple[int, int], tones: Tones) -> QImage:
 
 def _resized(frame: Frame, size: tuple[int, int]) -> Frame:
     luma, *chroma = frame.planes
-    planes = [_resize(luma, size, cv2.INTER_CUBIC)]
+    planes = [_resize(luma, size, with_care=True)]
     if chroma:
         half = (-(-size[0] // 2), -(-size[1] // 2))
-        planes += [_resize(plane, size if plane.shape == luma.shape else half, cv2.INTER_LINEAR) for plane in chroma]
+        planes += [_resize(plane, size if plane.shape == luma.shape else half) for plane in chroma]
         if luma.dtype != np.uint8:
             planes[0] = planes[0].clip(max=int(frame.peak))  # a cubic overshoots, and FFmpeg would wrap that round
     return replace(frame, planes=tuple(planes))
 
 
-def _resize(plane: Array, size: tuple[int, int], interpolation: int) -> Array:
+def _resize(plane: Array, size: tuple[int, int], with_care: bool = False) -> Array:
     """Exact halving averages all pixels, as INTER_AREA would, in a thirtieth of its time."""
     while plane.shape[1] >= 2 * size[0] and plane.shape[0] >= 2 * size[1]:
         height, width = plane.shape[0] // 2, plane.shape[1] // 2
         plane = cv2.resize(plane[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
-    return cv2.resize(plane, size, interpolation=interpolation)
+    # Near one to one, linear weights drift slowly across the picture and would paint smooth bands into the noise.
+    cubic = with_care and size[1] > _BANDING_SCALE * plane.shape[0]
+    return cv2.resize(plane, size, interpolation=cv2.INTER_CUBIC if cubic else cv2.INTER_LINEAR)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 Point = tuple[float, float]
@@ -33,13 +34,14 @@ class Viewport:
         return self.chosen_zoom or self.fitting_zoom
 
     def to_pane(self, point: Point) -> Point:
-        (left, across), (top, down) = self._axis(0), self._axis(1)
+        (left, across), (top, down) = self._axes
         return left + point[0] * across, top + point[1] * down
 
     def to_picture(self, point: Point) -> Point:
-        (left, across), (top, down) = self._axis(0), self._axis(1)
+        (left, across), (top, down) = self._axes
         return (point[0] - left) / across, (point[1] - top) / down
 
+    @cached_property
     def visible(self) -> Box:
         """A part of the picture that covers the pane, and starts on a chroma sample."""
         left, top = (max(int(edge) // _ALIGNMENT * _ALIGNMENT, 0) for edge in self.to_picture((0, 0)))
@@ -64,8 +66,12 @@ class Viewport:
 
     def holding(self, point: Point, at: Point) -> Self:
         """Panned so that the picture's `point` lies at the pane's `at`, as far as the edges allow."""
-        x, y = ((point[n] + (self.pane[n] / 2 - at[n]) / self._axis(n)[1]) / self.picture[n] for n in (0, 1))
+        x, y = ((point[n] + (self.pane[n] / 2 - at[n]) / self._axes[n][1]) / self.picture[n] for n in (0, 1))
         return replace(self, centre=(x, y))
+
+    @cached_property
+    def _axes(self) -> tuple[tuple[int, float], ...]:
+        return self._axis(0), self._axis(1)
 
     def _axis(self, n: int) -> tuple[int, float]:
         """Where the picture starts in the pane, and the size of its pixels."""

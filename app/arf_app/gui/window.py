@@ -178,7 +178,7 @@ class MainWindow(QMainWindow):
         layout.setSpacing(0)
         for section in self.sections:
             layout.addWidget(section)
-        layout.addStretch()
+        layout.addStretch(1)
         panel = QScrollArea()
         panel.setAccessibleName("Side panel")
         panel.setFocusPolicy(Qt.FocusPolicy.NoFocus)
