@@ -72,7 +72,7 @@ def run(
     for clip in clips:
         for model, iterations in entries:
             if iterations is None:
-                fps = _rate(_nl_means, cycle(clip), clock)
+                fps = _nl_means_rate(clip, clock)
             else:
                 pipeline = Pipeline(replace(settings or Settings(), model=model, iterations=iterations))
                 frames = cycle(clip + clip[-2:0:-1])  # there and back, so that there is no cut
@@ -108,6 +108,16 @@ def _rate(step: Callable[[Frame], object], frames: Iterator[Frame], clock: Calla
         count += 1
         if (took_s := clock() - start_s) >= CASE_S:
             return count / took_s
+
+
+def _nl_means_rate(clip: list[Frame], clock: Callable[[], float]) -> float:
+    """On every core, like the models, even in a program that holds OpenCV to one."""
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(cv2.getNumberOfCPUs())
+    try:
+        return _rate(_nl_means, cycle(clip), clock)
+    finally:
+        cv2.setNumThreads(threads)
 
 
 def _nl_means(frame: Frame) -> None:

@@ -33,6 +33,7 @@ def wait(seconds: float, until: Callable[[], object] = lambda: True) -> None:
 
 def views(controller: Controller, play_s: float) -> Iterator[tuple[str, QWidget]]:
     window, commands, view = controller.window, controller.window.commands, controller.window.view
+    wait(0.05)
     yield "starting", window
     controller.open(Origin("demo"))
     wait(0.1, lambda: view.picture)
@@ -40,7 +41,7 @@ def views(controller: Controller, play_s: float) -> Iterator[tuple[str, QWidget]
     yield "window", window
 
     commands.modes[Mode.WIPE].trigger()
-    view.adjust(viewport=replace(view.viewport, chosen_zoom=3.0, centre=(0.5, 0.34)), region=(300, 200, 26, 26))
+    view.adjust(viewport=replace(view.viewport, chosen_zoom=3.0, centre=(0.5, 0.34)), region=(336, 104, 26, 26))
     wait(1)
     yield "wipe", window
 
@@ -48,10 +49,11 @@ def views(controller: Controller, play_s: float) -> Iterator[tuple[str, QWidget]
     view.adjust(viewport=replace(view.viewport, chosen_zoom=2.0))
     commands.clear_region.trigger()
     for section in window.sections:
-        section.fold.setChecked(section not in (window.quality, window.added_noise))
+        section.fold.setChecked(section in (window.denoise, window.profile))
     wait(1)
     yield "removed", window
 
+    window.display.fold.click()
     commands.play.trigger()
     commands.modes[Mode.FLIP].trigger()
     commands.fit.trigger()
@@ -87,12 +89,12 @@ def main() -> None:
     controller.window.show()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     try:
-        for name, widget in views(controller, arguments.seconds):
-            path = arguments.folder / f"{name}.png"
-            if (arguments.all or name in IN_THE_MANUAL) and not widget.grab().save(str(path), quality=0):
-                raise SystemExit(f"cannot write {path}")
+        shots = {name: widget.grab() for name, widget in views(controller, arguments.seconds)}
     finally:
         controller.shut_down()
+    for name in shots if arguments.all else IN_THE_MANUAL:
+        if not shots[name].save(str(arguments.folder / f"{name}.png"), quality=0):
+            raise SystemExit(f"cannot write to {arguments.folder}")
 
 
 if __name__ == "__main__":

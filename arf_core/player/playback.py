@@ -191,7 +191,8 @@ class Playback:
             with suppress(FrameError):  # a bad frame is reported only when it is the one wanted
                 self._denoise(self._backlog.popleft())
         else:
-            if (now_s := time.monotonic()) - self._due_s > self._period_s:  # else a loop keeps its beat
+            slack_s = MAX_LAG_S if self.status.index == 0 else self._period_s  # a loop keeps its beat over the rewind
+            if (now_s := time.monotonic()) - self._due_s > slack_s:
                 self._due_s = now_s
             self._show(self._backlog.popleft(), self._period_s)
 

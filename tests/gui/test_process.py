@@ -108,6 +108,14 @@ def test_bench_window_plays_records_and_reports(_prepared, clip, tmp_path):
     assert 0 < figures["shown_fps"] * 0.5 <= len(decode(tmp_path / "out.mp4"))
 
 
+def test_a_platform_that_qt_cannot_start_is_one_plain_line(tmp_path, monkeypatch):
+    monkeypatch.setenv("QT_QPA_PLATFORM", "nonsense")
+    with start(ARF, tmp_path) as process:
+        _, messages = process.communicate(timeout=60)
+    (line,) = messages.splitlines()
+    assert process.returncode == 1 and line.startswith("arf: the window cannot open") and "nonsense" in line
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems have all that Qt needs")
 def test_a_missing_library_or_display_is_one_plain_line(monkeypatch):
     def refuse(path):

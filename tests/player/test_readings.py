@@ -31,9 +31,9 @@ def test_a_screen_that_paints_every_other_frame_is_measured_as_such():
 @pytest.mark.parametrize(
     ("fps", "denoise_share", "iterations", "live", "label"),
     [
-        (27, 1.0, 4, False, "Use 3 iterations"),
+        (28, 1.0, 4, False, "Use 3 iterations"),
         (18, 1.0, 4, True, "Use 1 iteration"),
-        (26, 1.0, 1, True, "Use 1 iteration without temporal"),
+        (27, 1.0, 1, True, "Use 1 iteration without temporal"),
         (8, 1.0, 2, False, "Play at 0.25×"),
         (8, 1.0, 2, True, None),
         (24, 0.2, 4, False, "Play at 0.75×"),  # the decoder is what is slow

@@ -10,7 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import TracebackType
 
-from PyQt6.QtCore import QSocketNotifier, QStandardPaths, QTimer
+import cv2
+from PyQt6.QtCore import QSocketNotifier, QStandardPaths, QTimer, QtMsgType, qInstallMessageHandler
 from PyQt6.QtWidgets import QApplication, QMessageBox
 
 from arf_app.gui.controller import Controller
@@ -26,10 +27,21 @@ _SWITCH_INTERVAL_S = 0.0005
 
 
 def start_qt() -> QApplication:
+    said: list[str] = []
+
+    def explain_abort(kind: QtMsgType, _: object, message: str | None) -> None:
+        said.append((message or "").partition("\n")[0])
+        if kind == QtMsgType.QtFatalMsg:  # Qt's first words name the cause; its last blame the installation
+            print(f"arf: the window cannot open: {said[0]}", file=sys.stderr, flush=True)
+            os._exit(1)
+
+    qInstallMessageHandler(explain_abort)
     app = QApplication(["arf"])
+    qInstallMessageHandler(None)
     app.setApplicationName("arf-denoise")
     apply_theme(app)
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
+    cv2.setNumThreads(1)  # the cores are the denoiser's, and OpenCV's own threads would spin on them after each paint
     return app
 
 

@@ -57,7 +57,7 @@ class CompareView(QWidget):
         self.message = ""
         """Shown while there is no picture."""
         self._images: dict[Layer, QImage] = {}
-        self._images_for: object = None
+        self._images_for: dict[Layer, object] = {}  # how each was made from the present picture, if it was
         self._unpainted = False
 
     def adjust(self, **changes: object) -> None:
@@ -73,7 +73,7 @@ class CompareView(QWidget):
 
     def show_picture(self, picture: Picture) -> None:
         had_picture, self.picture, self._unpainted = self.picture is not None, picture, True
-        self._images.clear()
+        self._images_for.clear()
         noisy, denoised = picture.result.noisy, picture.result.denoised
         self.frames = upright(replace(noisy, reference=None)), upright(replace(denoised, reference=None))
         size, aspect = self.frames[0].size, float(self.frames[0].appearance.pixel_aspect)
@@ -158,14 +158,13 @@ class CompareView(QWidget):
         assert self.frames
         box = self.viewport.visible
         size = self.viewport.place(box)[2:]
-        if self._images_for != (box, size, self.tones):
-            self._images, self._images_for = {}, (box, size, self.tones)
-        if layer not in self._images:
+        if self._images_for.get(layer) != (box, size, self.tones):
+            self._images_for[layer] = (box, size, self.tones)
             if layer == Layer.REMOVED:
                 frame, tones = removed(cut(self.frames[0], box), cut(self.frames[1], box), self.tones), Tones()
             else:
                 frame, tones = cut(self.frames[layer == Layer.DENOISED], box), self.tones
-            self._images[layer] = to_image(frame, size, tones)
+            self._images[layer] = to_image(frame, size, tones, self._images.get(layer))
         return self._images[layer]
 
     def _paint_margins(self, painter: QPainter, dirty: QRegion, parts: list[tuple[Layer, QRect, QRect]]) -> None:

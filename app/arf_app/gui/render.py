@@ -51,12 +51,17 @@ def removed(noisy: Frame, denoised: Frame, tones: Tones) -> Frame:
     )
 
 
-def to_image(frame: Frame, size: tuple[int, int], tones: Tones) -> QImage:
-    """To be drawn at `size` without smoothing: a magnified frame keeps its own size."""
+def to_image(frame: Frame, size: tuple[int, int], tones: Tones, spare: QImage | None = None) -> QImage:
+    """To be drawn at `size` without smoothing: a magnified frame keeps its own size.
+
+    `spare` is overwritten if it fits, because touching new memory costs more than filling it.
+    """
     if size != frame.size and size[1] < TRUE_PIXELS_ZOOM * frame.size[1]:
         frame = _resized(frame, size)
     pixels = to_display(frame, tones.window, tones.invert)
-    image = QImage(*frame.size, QImage.Format.Format_RGB32)  # the screen's own layout, so that painting is a copy
+    image = spare
+    if image is None or (image.width(), image.height()) != frame.size:
+        image = QImage(*frame.size, QImage.Format.Format_RGB32)  # the screen's own layout, so that painting is a copy
     memory = image.bits()
     assert memory is not None
     memory.setsize(image.sizeInBytes())

@@ -3,12 +3,13 @@
 from pathlib import Path
 from string import Template
 
-from PyQt6.QtGui import QColor, QIcon, QPalette
+from PyQt6.QtGui import QColor, QIcon, QPainter, QPalette
 from PyQt6.QtWidgets import QApplication
 
 import arf_resources
 
 RESOURCES = Path(arf_resources.__file__).parent
+_FADED_SIDE = 20
 
 
 class Colour:
@@ -30,7 +31,14 @@ class Colour:
 
 
 def icon(name: str) -> QIcon:
-    return QIcon(str(RESOURCES / "icons" / f"{name}.svg"))
+    """With a faded twin for when it is disabled, which the style's own greying hardly shows on a dark ground."""
+    drawing = QIcon(str(RESOURCES / "icons" / f"{name}.svg"))
+    faded = drawing.pixmap(_FADED_SIDE, _FADED_SIDE)
+    with QPainter(faded) as painter:
+        painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceIn)
+        painter.fillRect(faded.rect(), QColor(Colour.faint))
+    drawing.addPixmap(faded, QIcon.Mode.Disabled)
+    return drawing
 
 
 def apply_theme(app: QApplication) -> None:
