@@ -18,7 +18,7 @@ from arf_core.display import to_display
 from arf_core.errors import SourceError
 from arf_core.frame import Frame
 from arf_core.pipeline import Pipeline
-from arf_core.settings import ITERATIONS, SHIPPED_MODELS, Settings
+from arf_core.settings import ITERATIONS, LIVE_MODELS, Settings
 from arf_core.sources import SourceOptions, open_source
 
 SIZES = ((256, 256), (512, 512), (1280, 720), (1920, 1080))
@@ -41,7 +41,7 @@ class Timing:
     fps: float
 
 
-def contenders(models: Iterable[str] = SHIPPED_MODELS, iterations: Sequence[int] = ITERATIONS) -> list[Contender]:
+def contenders(models: Iterable[str] = LIVE_MODELS, iterations: Sequence[int] = ITERATIONS) -> list[Contender]:
     return [*((model, count) for model in models for count in iterations), (NL_MEANS, None)]
 
 

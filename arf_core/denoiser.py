@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections.abc import Callable
 
 import numpy as np
 
@@ -18,10 +19,11 @@ from arf_core.settings import Settings
 class Denoiser:
     """Removes noise from the frames of one video, in order. Use each on one thread at a time.
 
-    `model` is "adaptive", "classic" or the path of a model file. `sigma` is the level of white noise, in 8-bit levels
-    at any depth; None estimates the noise. `iterations`, from 1 to 4, trades speed for cleanness. `strength` scales
-    the noise level, and `chroma_strength` scales it again for colour. Without `temporal`, each frame is cleaned
-    alone. `peak` is full scale: 255, 65535 or 1.0 by type unless given.
+    `model` is "adaptive", "classic", "dgcrf" or the path of a model file. `sigma` is the level of white noise, in
+    8-bit levels at any depth; None estimates the noise. `iterations`, from 1 to 4, trades speed for cleanness.
+    `strength` scales the noise level, and `chroma_strength` scales it again for colour. Without `temporal`, each frame
+    is cleaned alone. `peak` is full scale: 255, 65535 or 1.0 by type unless given. dgcrf, which takes seconds, calls
+    `progress` with the share of the frame that is done; an exception from it cancels the frame.
     """
 
     def __init__(
@@ -34,10 +36,11 @@ class Denoiser:
         chroma_strength: float = 1.0,
         temporal: bool = True,
         peak: float | None = None,
+        progress: Callable[[float], None] = lambda _: None,
     ) -> None:
         self._settings = Settings(os.fspath(model), sigma, iterations, strength, chroma_strength, temporal)
         self._engine = open_engine(self._settings)
-        self._peak = peak
+        self._peak, self._progress = peak, progress
         self._last_result: Planes | None
         self._start_afresh(None)
 
@@ -114,9 +117,10 @@ class Denoiser:
         result, clip = tuple(np.empty(plane.shape, plane.dtype) for plane in frame), clip_range(frame[0], peak)
         is_rgb = frame[0].ndim == 3
         exports = [self._buffers.get(f"out {n}", *sources[0].shape) for n in range(3)] if is_rgb else list(result)
+        strengths = [settings.strength * (settings.chroma_strength if n else 1) for n in range(len(sources))]
         jobs = [
-            PlaneJob(source, export, clip, profile, unit, settings.strength * (settings.chroma_strength if n else 1))
-            for n, (source, export, profile) in enumerate(zip(sources, exports, profiles, strict=True))
+            PlaneJob(source, export, clip, profile, unit, strength, self._progress)
+            for source, export, profile, strength in zip(sources, exports, profiles, strengths, strict=True)
         ]
         self._engine.run(jobs, self._tracks[: len(jobs)])
         if is_rgb:
@@ -141,7 +145,7 @@ def _same(a: Array, b: Array) -> bool:
 
 @functools.cache
 def warm_up() -> None:
-    """Compile every kernel, or load it from the cache. Any thread may call this."""
+    """Compile every kernel of the live models, or load it from the cache. Any thread may call this."""
     denoise, rng = Denoiser(), np.random.default_rng(0)
     for _ in range(2):
-        denoise(rng.integers(256, size=(16, 16, 3), dtype=np.uint8))
+        denoise(rng.integers(256, size=(208, 208, 3), dtype=np.uint8))  # enough for two threads

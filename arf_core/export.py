@@ -5,7 +5,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 from arf_core.errors import ArfError, SettingsError, SourceError
@@ -48,6 +48,8 @@ class Progress:
     total: int | None
     dropped: int
     """A camera's pictures that came while the denoiser was busy. Always 0 for a file."""
+    share: float = 0.0
+    """How far a slow model is with the next frame."""
 
 
 @dataclass(frozen=True)
@@ -118,13 +120,19 @@ class _Run:
         """Whether it was cancelled. However it ends, every frame that was denoised has been offered to the sink."""
         job, info = self._job, source.info
         frames = self._read(source)
-        pipeline = Pipeline(job.settings, job.added_sigma)
+        total, done, first_s, last_index = self._total(info), 0, None, None
+
+        def within_frame(share: float) -> None:
+            if self._cancel.is_set():
+                raise CancelledError
+            self._progress(Progress(done, total, self._dropped, share))
+
+        pipeline = Pipeline(job.settings, job.added_sigma, within_frame)
         if info.live:
             from arf_core.denoiser import warm_up
 
             warm_up()  # or the recording would begin with seconds of drops
         writes: deque[Future[None]] = deque()
-        total, done, first_s, last_index = self._total(info), 0, None, None
         try:
             for frame in frames:
                 if self._cancel.is_set():
@@ -144,6 +152,8 @@ class _Run:
                 self._progress(Progress(done, total, self._dropped))
                 if frame.index + 1 >= (job.stop or math.inf):
                     break
+        except CancelledError:
+            return True
         finally:
             for write in writes:
                 write.result()

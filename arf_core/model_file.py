@@ -29,7 +29,7 @@ class Model:
     """The engine that runs it."""
     arrays: dict[str, Array]
     training: dict[str, Any]
-    """How it was made. For people; no code reads it."""
+    """How it was made, and in a checkpoint how far it got. No engine reads it."""
 
     def require(self, shapes: dict[str, tuple[int, ...]]) -> None:
         """Kernels trust their weights' sizes, so an engine calls this first."""

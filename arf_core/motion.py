@@ -9,11 +9,10 @@ from arf_core.kernels.bands import run_bands
 from arf_core.kernels.motion import linearise, relax, search
 from arf_core.kernels.tiles import TILE, interpolation_table
 
-TABLE = interpolation_table()
+TABLES = {taps: interpolation_table(taps) for taps in (4, 6)}
 NO_FIELD = np.zeros((0, 0, 2), np.float32)
 _TOLL, _STIFFNESS = 6.0, 25.0  # in units of the noise's variance
 _EDGE_PIXELS = 0.4
-_LARGE_PIXELS = 1_500_000
 
 
 class Effort(NamedTuple):
@@ -25,15 +24,22 @@ class Effort(NamedTuple):
     """Of such steps."""
     tolerance: float
     """See `arf_core.kernels.warp.warp_strip`."""
+    taps: int = 6
+    """Of the interpolation."""
 
 
-_EFFORTS = (Effort(0, 0, 1, 0.8), Effort(0, 0, 2, 0.2), Effort(0, 0, 2, 0.1), Effort(0, 0, 3, 0.05))
-_LARGE_EFFORTS = (Effort(1, 1, 1, 1.5), Effort(1, 0, 1, 1.0), *_EFFORTS[2:])
+_THOROUGH = (Effort(0, 0, 2, 0.1), Effort(0, 0, 3, 0.05))
+_EFFORTS = {
+    0: (Effort(0, 0, 1, 0.8), Effort(0, 0, 2, 0.2), *_THOROUGH),
+    600_000: (Effort(1, 0, 1, 0.8), Effort(0, 0, 1, 0.8), *_THOROUGH),
+    1_500_000: (Effort(1, 1, 1, 2.0, 4), Effort(1, 1, 1, 1.5, 4), *_THOROUGH),
+}
+"""For frames of at least so many pixels, and each count of iterations."""
 
 
 def effort_for(iterations: int, pixels: int) -> Effort:
-    """From about 1080p on, a tile is small beside what moves, and the fast settings search at half size."""
-    return (_LARGE_EFFORTS if pixels > _LARGE_PIXELS else _EFFORTS)[iterations - 1]
+    """The larger the frame, the smaller a tile is beside what moves, and the less the fast settings spend."""
+    return _EFFORTS[max(least for least in _EFFORTS if least <= pixels)][iterations - 1]
 
 
 def still_field(plane: Array) -> Array:
@@ -54,7 +60,7 @@ def estimate_motion(new: list[Array], old: list[Array], earlier: Array, variance
         else:
             field = _double(guesses, field)
         if effort.refined <= level <= effort.searched:
-            _refine(new[level], old[level], field, own_variance, effort.rounds)
+            _refine(new[level], old[level], field, own_variance, effort)
     return field
 
 
@@ -63,10 +69,10 @@ def chroma_field(luma_field: Array, plane: Array, steps: tuple[int, int]) -> Arr
     return _shrink(luma_field, still_field(plane), steps)
 
 
-def _refine(new: Array, old: Array, field: Array, variance: float, rounds: int) -> None:
+def _refine(new: Array, old: Array, field: Array, variance: float, effort: Effort) -> None:
     evidence = np.empty((*field.shape[:2], 5), np.float32)
-    for _ in range(rounds):
-        run_bands(linearise, len(field), new.size, new, old, field, TABLE, evidence)
+    for _ in range(effort.rounds):
+        run_bands(linearise, len(field), new.size, new, old, field, TABLES[effort.taps], evidence)
         relax(field, evidence, _STIFFNESS * variance, _EDGE_PIXELS, 2)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -43,12 +44,14 @@ class Result:
 
 
 class Pipeline:
-    """Owned by one thread."""
+    """Owned by one thread. `progress` is as for a Denoiser."""
 
-    def __init__(self, settings: Settings, added_sigma: float = 0.0) -> None:
-        self._denoisers = {
-            (0, 0): arf_core.Denoiser(**asdict(settings))
-        }  # by channel and field: each has its own history
+    def __init__(
+        self, settings: Settings, added_sigma: float = 0.0, progress: Callable[[float], None] = lambda _: None
+    ) -> None:
+        self._settings, self._progress = settings, progress
+        self._denoisers: dict[tuple[int, int], arf_core.Denoiser] = {}  # by channel and field: each has its own history
+        self._denoiser(0, 0)
         self.configure(settings, added_sigma)
 
     def configure(self, settings: Settings, added_sigma: float = 0.0) -> None:
@@ -85,7 +88,7 @@ class Pipeline:
 
     def _denoiser(self, channel: int, parity: int) -> arf_core.Denoiser:
         if (channel, parity) not in self._denoisers:
-            self._denoisers[channel, parity] = arf_core.Denoiser(**asdict(self._settings))
+            self._denoisers[channel, parity] = arf_core.Denoiser(**asdict(self._settings), progress=self._progress)
         return self._denoisers[channel, parity]
 
 

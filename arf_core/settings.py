@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from arf_core.errors import SettingsError
 
-SHIPPED_MODELS = ("adaptive", "classic")
+LIVE_MODELS = ("adaptive", "classic")
+STILLS_MODEL = "dgcrf"
+SHIPPED_MODELS = (*LIVE_MODELS, STILLS_MODEL)
 ITERATIONS = (1, 2, 3, 4)
 MAX_STRENGTH = 4.0
 

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from arf_core.engines.adaptive import AdaptiveEngine
 from arf_core.engines.classic import ClassicEngine
+from arf_core.engines.dgcrf import DgcrfEngine
 from arf_core.engines.job import PlaneJob
 from arf_core.engines.track import Track
 from arf_core.errors import ModelError
@@ -12,7 +13,7 @@ from arf_core.frame import Array
 from arf_core.model_file import MODEL_SUFFIX, Model, load_model
 from arf_core.settings import Settings
 
-__all__ = ["MODEL_SUFFIX", "Engine", "model_filters", "open_engine"]
+__all__ = ["MODEL_SUFFIX", "Engine", "is_for_stills", "model_filters", "open_engine"]
 
 
 class Engine(Protocol):
@@ -29,7 +30,11 @@ class Engine(Protocol):
         """Drop the working memory, because frames of another size follow."""
 
 
-_ENGINES: dict[str, Callable[[Model, int], Engine]] = {"adaptive": AdaptiveEngine, "classic": ClassicEngine}
+_ENGINES: dict[str, Callable[[Model, int], Engine]] = {
+    "adaptive": AdaptiveEngine,
+    "classic": ClassicEngine,
+    "dgcrf": DgcrfEngine,
+}
 
 
 def open_engine(settings: Settings) -> Engine:
@@ -37,6 +42,11 @@ def open_engine(settings: Settings) -> Engine:
     if model.kind not in _ENGINES:
         raise ModelError(f"{settings.model} holds a model of kind {model.kind!r}, which cannot denoise")
     return _ENGINES[model.kind](model, int(settings.iterations))
+
+
+def is_for_stills(settings: Settings) -> bool:
+    """Whether the model takes seconds for a frame. Raises ModelError if it cannot be used at all."""
+    return isinstance(open_engine(settings), DgcrfEngine)
 
 
 def model_filters(settings: Settings) -> Array:

@@ -18,12 +18,13 @@ from arf_core.kernels.bands import run_bands
 from arf_core.kernels.planes import as_plane
 from arf_core.kernels.tiles import TILE
 from arf_core.model_file import Model
-from arf_core.motion import NO_FIELD, TABLE, chroma_field, effort_for, estimate_motion, still_field
+from arf_core.motion import NO_FIELD, TABLES, chroma_field, effort_for, estimate_motion, still_field
 from arf_core.noise.profile import NoiseProfile
 
 _CUT_SHARE, _CUT_DROP = 0.4, 0.6
 """A frame begins a new scene if history's mean share is below the first, and below the second times its last value."""
-_FIRST_SHARE = 0.35  # stands for that last value in a scene's second frame, whose own share is a half at best
+_FIRST_SHARE = 0.15
+"""Stands for that last value in a scene's second frame. Low, since a false cut there would recur on every frame."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Comparison:
     fused: Array
     cells: Array
     motion: Array
+    matches_full_size: bool
+    """Whether the next frame's motion search will read this plane's result at full size."""
     maps: list[Array]
     share: float
     """History's, over the whole frame."""
@@ -90,7 +93,7 @@ class AdaptiveEngine:
         guide = None
         for job, track in zip(jobs, tracks, strict=True):
             seen = self._compare(job, track, guide)
-            if not guide and track.memory and seen.share < min(_CUT_SHARE, _CUT_DROP * track.memory.share):
+            if not guide and track.memory and self._is_cut(seen.share, track.memory.share):
                 for each in tracks:  # what still matches does so by chance, and would show as a ghost
                     each.memory = None
                 seen = self._compare(job, track, None)
@@ -100,6 +103,9 @@ class AdaptiveEngine:
                 guide = _Guide(
                     job.source.shape, seen.motion, (seen.new[2].copy(), seen.maps[gate.SHARE], texture.copy())
                 )
+
+    def _is_cut(self, share: float, last_share: float) -> bool:
+        return share < min(_CUT_SHARE, _CUT_DROP * last_share)
 
     def _compare(self, job: PlaneJob, track: Track, guide: _Guide | None) -> Comparison:
         height, width = (-(-side // TILE) * TILE for side in job.source.shape)
@@ -123,9 +129,9 @@ class AdaptiveEngine:
 
         fused = track.buffers.get(f"fused {track.turn}", height, width)
         if memory:
-            history = (motion, effort.tolerance, TABLE, memory.fused, memory.variance, fused)
+            history = (motion, effort.tolerance, TABLES[effort.taps], memory.fused, memory.variance, fused)
         else:
-            history = (NO_FIELD, 0.0, TABLE, None, None, new[0])  # type: ignore[assignment]
+            history = (NO_FIELD, 0.0, TABLES[effort.taps], None, None, new[0])  # type: ignore[assignment]
             fused[:] = new[0]
         knots = job.noise.brightness * job.unit
         curve = np.array([knots[0], 1 / (knots[1] - knots[0]), *job.in_samples(job.noise.sigma_by_brightness)], "f")
@@ -138,25 +144,30 @@ class AdaptiveEngine:
         share, noise_left, gain, offset = gate.survey(*map(as_plane, (decisions, table, new[2])))
         maps = [decisions[index :: gate.MAPS] for index in range(gate.MAPS)]
         conditions = weights.describe(job.noise, is_chroma, bool(memory), noise_left)
-        return Comparison(new, fused, table, motion, maps, share, (gain, offset), conditions)
+        matches_full_size = not is_chroma and effort.refined == 0
+        return Comparison(new, fused, table, motion, matches_full_size, maps, share, (gain, offset), conditions)
 
     def _restore(self, job: PlaneJob, track: Track, seen: Comparison) -> None:
         """Fuse, run the stages, export the clean plane and remember it."""
         maps, anchors = seen.maps, [seen.fused, *(self._shared.get("anchor", *plane.shape) for plane in seen.new[1:])]
         mixing = (maps[gate.SHARE], maps[gate.LIFT], *seen.exposure)
         run_bands(gate.fuse, len(anchors[2]), anchors[1].size, seen.new[0], *mixing, *anchors)
-        stage_weights = weights.stage_weights(np, self._arrays, self._levels, seen.conditions)
+        first = weights.chroma_skips(self._levels) if seen.conditions[weights.IS_CHROMA] else 0
+        levels = self._levels[first:]
+        stage_weights = weights.stage_weights(np, self._arrays, self._levels, seen.conditions)[first:]
 
         def step(index: int, source: Array, coarse: tuple[Array, Array] | None, halvings: int) -> list[Array]:
-            level, is_last = self._levels[index], index == len(self._levels) - 1
-            later = self._levels[index + 1 :].count(level)  # the last at each scale is remembered
-            target = (self._shared if later else track.buffers).get(f"stage {later % 2}", *source.shape)
+            level, is_last = levels[index], index == len(levels) - 1
+            later = levels[index + 1 :].count(level)  # the last at each scale is remembered
+            is_kept = not is_last or seen.matches_full_size  # or else the fused frame stands in for it
+            buffers = self._shared if later else track.buffers
+            target = buffers.get(f"stage {later % 2}", *source.shape) if is_kept else seen.fused
             shrunk = [self._shared.get("shrunk", *anchor.shape) for anchor in anchors[level + 1 :][:halvings]]
             run_stage(
                 source,
                 stage_weights[index],
                 precision=float(job.in_samples(job.noise.sigma)) ** -2,
-                target=target,
+                target=target if is_kept else None,
                 export=job.export if is_last else None,
                 clip=job.clip,
                 precisions=maps[gate.PRECISIONS + level],
@@ -166,8 +177,8 @@ class AdaptiveEngine:
             )
             return [target, *shrunk]
 
-        outputs = weights.run_scales(self._levels, anchors, step)
-        for plane in (seen.fused, *outputs):
+        outputs = weights.run_scales(levels, anchors, step)
+        for plane in (seen.fused, *outputs[0 if seen.matches_full_size else 1 :]):
             pyramid.extend(as_plane(plane))
         share = seen.share if track.memory else _FIRST_SHARE
         track.memory = Memory(seen.fused, maps[gate.NEW_VARIANCE], outputs, seen.motion, share)

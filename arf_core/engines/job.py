@@ -1,5 +1,6 @@
 """What an engine is handed for each plane."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +23,8 @@ class PlaneJob:
     unit: float
     """One 8-bit level, in sample values."""
     strength: float = 1.0
+    progress: Callable[[float], None] = lambda _: None
+    """A slow engine tells it the share of the whole frame that is done."""
 
     def in_samples(self, sigma: Array | float) -> Array:
         """A level from the profile, as the model is to be told it."""

@@ -21,7 +21,9 @@ from arf_core.kernels.tiles import TILE
 from arf_core.noise.profile import NoiseProfile, band_masks
 
 LEVELS = 3
-CONDITIONS, HIDDEN = BANDS + 5, 10
+CONDITIONS, HIDDEN = BANDS + 5, 14
+IS_CHROMA = BANDS
+"""Its place among the CONDITIONS."""
 STAGE_PARTS = np.cumsum([EXPERTS * ATOMS, EXPERTS * ATOMS, EXPERTS, 2 * POOLING, 1])
 """Where a stage's analysis filters, synthesis filters, log thresholds, pooling roots and pull end."""
 Image = TypeVar("Image")
@@ -39,6 +41,11 @@ def shapes(stages: int, layers: int, width: int) -> dict[str, tuple[int, ...]]:
         **{f"gate_{layer}": (width if layer else FEATURES, 3, 3, width) for layer in range(layers)},
         "gate_head": (width, LOGITS),
     }
+
+
+def chroma_skips(levels: Sequence[int]) -> int:
+    """Colour has little fine detail, so its planes leave out a first stage at full size."""
+    return int(levels[0] == 0)
 
 
 def describe(noise: NoiseProfile, is_chroma: bool, has_history: bool, noise_left: float = 1.0) -> Array:
@@ -65,7 +72,9 @@ def _covariances() -> Array:
 
 
 def _shifted(xp: ModuleType, hidden: Any, table: Any, conditions: Any) -> Any:
-    return table[..., -1, :] + 0.25 * (xp.tanh(conditions @ hidden[:-1] + hidden[-1]) @ table[..., :-1, :])
+    # Both factors slow the learning: units that saturate make the weights jump between kinds of noise.
+    units = xp.tanh(0.3 * (conditions @ hidden[:-1] + hidden[-1]))
+    return table[..., -1, :] + 0.25 * (units @ table[..., :-1, :])
 
 
 def gate_biases(xp: ModuleType, arrays: Any, conditions: Any) -> Any:

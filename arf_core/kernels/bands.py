@@ -26,7 +26,7 @@ Bands = NDArray[np.int64]
 """A thread's ticket to a pass: the address of the pass's counters, the rows in a band, all rows, the address of the
 count of passes begun, and whether this thread is a helper. The counters are the next free row and the rows done."""
 
-_PIXELS_PER_THREAD = 20_000  # fewer are done before another thread has woken
+_PIXELS_PER_THREAD = 6_000  # fewer are done before another thread has joined in
 _PIXELS_PER_BAND = 120_000  # more bands share the work better, but each repeats a few rows of its neighbours
 _SPINS = 500_000  # about 0.2 ms
 _BEGUN = np.zeros(1, np.int64)

@@ -10,11 +10,11 @@ from arf_core.kernels.bands import Bands, claim
 from arf_core.kernels.jit import LANES, kernel
 from arf_core.kernels.planes import Floats, Plane, keep, limit, row
 from arf_core.kernels.rows import fill_row, repeat_ends, sum_pairs
-from arf_core.kernels.tiles import TILE, tile_rows
+from arf_core.kernels.tiles import PHASES, TILE, tile_rows
 from arf_core.kernels.vectors import FLOAT, INT32, Int, Pointer, Vec, clamp, dot, emit, fma, generated, loop
 from arf_core.kernels.warp import warp_cells, warp_strip
 
-TEXTURE = 0
+TEXTURE, MISMATCH, SIGNED_STEP = 0, 3, 7
 OWN_FEATURES = 8
 LUMA_SHARE, LUMA_TEXTURE = 8, 9
 """Further features of a chroma plane, which the engine copies from the luma."""
@@ -85,11 +85,11 @@ def _describe(
             TEXTURE: _log(_roughness(y) * precision, 0.1),
             1: _log(dot(slopes, slopes) * precision, 0.2),
             2: _log(_roughness(f) * precision, 0.02),
-            3: _log(energy, 0.1) * 2,
+            MISMATCH: _log(energy, 0.1) * 2,
             4: _log(channels[VARIANCE].load(x) * 4, 0.02),
             5: _log(sum_pairs(dot(quads, quads)) * precision * (1 / 16), 0.3),
             6: _log(shift * shift * 16, 0.7),
-            7: shift * 4 / (clamp(shift, 0, 64) - clamp(shift, -64, 0) + 1),
+            SIGNED_STEP: shift * 4 / (clamp(shift, 0, 64) - clamp(shift, -64, 0) + 1),
             PRECISION: precision,
             GUARD: has_history / fma(excess, excess, 1),
             STEP: step,
@@ -119,7 +119,7 @@ def compare(
     `fused` is `new` itself.
     """
     memory = np.empty(4 * TILE * TILE, np.float32)
-    scratch, taps = np.int64(memory.ctypes.data), np.int64(table.ctypes.data)
+    scratch, taps = np.int64(memory.ctypes.data), (np.int64(table.ctypes.data), len(table) // PHASES)
     has_history = old_fused.address != 0
     top, bottom = claim(bands, np.int64(0))
     while top < bottom:

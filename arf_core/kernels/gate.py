@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arf_core.kernels.bands import Bands, claim
-from arf_core.kernels.cells import CHANNELS, FEATURES, GUARD, PRECISION, STEP, VARIANCE
+from arf_core.kernels.cells import CHANNELS, FEATURES, GUARD, MISMATCH, PRECISION, STEP, VARIANCE
 from arf_core.kernels.convolution import convolve
 from arf_core.kernels.jit import LANES, kernel
 from arf_core.kernels.planes import Floats, Plane, keep, limit, new_rows, row
@@ -130,6 +130,7 @@ def gate(
                     bias,
                     width,
                 )
+                repeat_ends(row(maps, last * MAPS + NEW_VARIANCE), width)  # the next warp reads a little beyond
         top, bottom = claim(bands, bottom - top)
     keep(memory), keep(table)
 
@@ -183,22 +184,25 @@ def survey(maps: Plane, cells: Plane, means: Plane) -> tuple[float, float, float
     """Over a sample of cells: history's mean share, the mean variance, and the change of exposure as (gain, offset).
 
     That change is too slight for the gate to see in one cell, yet history would lag behind it by several frames.
+    The gate's shares must not weigh the cells: any liking of theirs for one sign would pass for a change.
     """
     count = shares = variances = 0.0
-    weights, levels, squares, steps, products = 1e-9, 0.0, 0.0, 0.0, 0.0
+    weights, levels, squares, steps, products, lifted = 1e-9, 0.0, 0.0, 0.0, 0.0, 0.0
     spacing, origin = 1 + int(np.sqrt(means.height * means.width / _SURVEYED)), np.float64(peek(means.address, 0))
     for y in range(0, means.height, spacing):
         for x in range(0, means.width, spacing):
-            share = np.float64(peek(row(maps, y * MAPS + SHARE), x))
             step = peek(row(cells, y * CHANNELS + STEP), x)
+            precision = peek(row(cells, y * CHANNELS + PRECISION), x)
+            mismatch = 8.0 ** peek(row(cells, y * CHANNELS + MISMATCH), x)  # the square of the change's energy
+            weight = 1 / (1 + mismatch / 6 + step * step * precision) ** 2
             # Half-way between the two frames, so that the noise of neither biases the slope.
-            level, weight = peek(row(means, y), x) - step / 2 - origin, share**4
-            step -= peek(row(maps, y * MAPS + LIFT), x)
-            count, shares = count + 1, shares + share
+            level = peek(row(means, y), x) - step / 2 - origin
+            count, shares = count + 1, shares + peek(row(maps, y * MAPS + SHARE), x)
             variances += peek(row(maps, y * MAPS + NEW_VARIANCE), x)
             weights, levels, squares = weights + weight, levels + weight * level, squares + weight * level**2
             steps, products = steps + weight * step, products + weight * step * level
-            squares += weight * _SLOPE_DAMPING / peek(row(cells, y * CHANNELS + PRECISION), x)
-    level, step = levels / weights, steps / weights
+            squares += weight * _SLOPE_DAMPING / precision
+            lifted += weight * peek(row(maps, y * MAPS + LIFT), x) / step if step else 0.0
+    level, step, left = levels / weights, steps / weights, 1 - lifted / weights
     gain = (products - weights * level * step) / (squares - weights * level**2 + 1e-30)
-    return shares / count, variances / count, gain, step - gain * (level + origin)
+    return shares / count, variances / count, gain * left, (step - gain * (level + origin)) * left

@@ -8,7 +8,7 @@ import numpy as np
 from arf_core.kernels.bands import Bands, claim
 from arf_core.kernels.jit import kernel, subroutine
 from arf_core.kernels.planes import Floats, Plane, keep, limit, row
-from arf_core.kernels.tiles import TILE, mismatch, nearest, prefetch_part, resample, tile_at, tile_rows
+from arf_core.kernels.tiles import PHASES, TILE, mismatch, nearest, prefetch_part, resample, tile_at, tile_rows
 from arf_core.kernels.vectors import Int, Pointer, Vec, fma, generated
 
 _WIDE_SEARCH = 9
@@ -100,7 +100,7 @@ def _gradient_sums(
 def linearise(bands: Bands, new: Plane, old: Plane, field: Floats, table: Floats, evidence: Floats) -> None:
     """Lucas and Kanade's normal equations H v = b for each vector v of `field`, as (Hyy, Hyx, Hxx, by, bx)."""
     memory = np.empty(TILE * TILE, np.float32)
-    moved, taps = np.int64(memory.ctypes.data), np.int64(table.ctypes.data)
+    moved, taps = np.int64(memory.ctypes.data), (np.int64(table.ctypes.data), len(table) // PHASES)
     top, bottom = claim(bands, np.int64(0))
     while top < bottom:
         for i in range(top, bottom):

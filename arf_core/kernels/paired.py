@@ -12,7 +12,7 @@ from arf_core.kernels.convolution import convolve
 from arf_core.kernels.experts import BANK, EXPERTS, SIDE, add_to_totals, pooled_energies
 from arf_core.kernels.jit import LANES, subroutine
 from arf_core.kernels.planes import Floats
-from arf_core.kernels.vectors import Int, Pointer, clamp, fma, generated, loop, pack_pairs
+from arf_core.kernels.vectors import Int, Pointer, clamp, fma, generated, loop, pack_pairs, rough_reciprocal
 
 DIFFERENCE_PAIRS, EXPERT_PAIRS = 12, (EXPERTS + 1) // 2
 SYNTHESIS_AT = 4 * DIFFERENCE_PAIRS * EXPERTS
@@ -68,11 +68,13 @@ def pair_differences(
     across: Pointer, down: Pointer, upper: Pointer, middle: Pointer, line: Pointer, scales: Pointer, width: Int
 ) -> None:
     """At each x: the next two differences along `line`, and the two that lead down to it."""
+    scale = scales[0]
+    lowest, highest = -_LIMIT / scale, _LIMIT / scale
     for x in loop(width, LANES):
         here = line.load(x)
         along, downwards = (here, line.load(x + 1), line.load(x + 2)), (upper.load(x), middle.load(x), here)
         for target, (a, b, c) in ((across, along), (down, downwards)):
-            target.store(x, pack_pairs(*(clamp(step * scales[0], -_LIMIT, _LIMIT) for step in (b - a, c - b))))
+            target.store(x, pack_pairs(*((clamp(step, lowest, highest), scale) for step in (b - a, c - b))))
 
 
 @generated
@@ -82,7 +84,9 @@ def respond_paired(
     for x, sums in convolve(rows, DIFFERENCE_PAIRS, (0,), bank, EXPERTS, width, paired=True):
         _, energies = pooled_energies(sums, pooling)
         local = clamp(precision.load(x) * scales[2], scales[3], np.inf)
-        values = [r / fma(energy, local, scales[1]) for r, energy in zip(sums, energies, strict=True)]
+        values = [
+            (r, rough_reciprocal(fma(energy, local, scales[1]))) for r, energy in zip(sums, energies, strict=True)
+        ]
         for pair in range(EXPERT_PAIRS):
             responses.follow(pair).store(x, pack_pairs(values[2 * pair], values[min(2 * pair + 1, EXPERTS - 1)]))
 

@@ -73,7 +73,6 @@ def limit(index: int, size: int) -> int:
 
 @subroutine
 def mirror(index: int, size: int) -> int:
-    """Reflect an index into 0..size, without repeating the edge."""
-    period = max(2 * size - 2, 1)
-    index %= period
-    return index if index < size else period - index
+    """Reflect an index into 0..size, about the outer side of the edge."""
+    index %= 2 * size
+    return min(index, 2 * size - 1 - index)

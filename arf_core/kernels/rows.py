@@ -13,20 +13,20 @@ from arf_core.kernels.vectors import (
     Pointer,
     Vec,
     blocks,
+    cases,
     clamp,
     emit,
     generated,
     lerp,
     llvm_call,
     loop,
-    when,
 )
 
 
 def _each_sample_type(samples: Pointer, sample_type: Int) -> Iterator[tuple[str, Pointer]]:
-    for number, dtype in enumerate(SAMPLE_TYPES):
-        with emit().if_then(emit().icmp_signed("==", sample_type.ir, Int(number).ir)):
-            yield dtype.kind, Pointer(samples.ir, FLOAT if dtype.kind == "f" else ir.IntType(8 * dtype.itemsize))
+    for number in cases(sample_type, range(len(SAMPLE_TYPES))):
+        dtype = SAMPLE_TYPES[number]
+        yield dtype.kind, Pointer(samples.ir, FLOAT if dtype.kind == "f" else ir.IntType(8 * dtype.itemsize))
 
 
 @generated
@@ -116,12 +116,10 @@ def shrink_row(full: Plane, y: int, half: Plane, quarter: Plane) -> None:
 
 @generated
 def _between_rows(target: Pointer, upper: Pointer, lower: Pointer, share: Vec, count: Int, subtract: Int) -> None:
-    for x in loop(count, LANES):
-        value = lerp(upper.load(x), lower.load(x), share)
-        for _ in when(subtract):
-            target.store(x, target.load(x) - value)
-        for _ in when(subtract - 1):
-            target.store(x, value)
+    for subtracts in cases(subtract, (0, 1)):
+        for x in loop(count, LANES):
+            value = lerp(upper.load(x), lower.load(x), share)
+            target.store(x, target.load(x) - value if subtracts else value)
 
 
 @subroutine

@@ -1,7 +1,8 @@
-"""The evidence about noise: energy by frequency band in sampled tiles, and in their change since the last frame."""
+"""The evidence about noise: energy by frequency band in sampled tiles, and in their change since earlier frames."""
 
 import numpy as np
 
+from arf_core.kernels.bands import Bands, claim
 from arf_core.kernels.jit import kernel, subroutine
 from arf_core.kernels.planes import Floats, Plane, keep, mirror, new_rows, row
 from arf_core.kernels.rows import mirror_ends, read_row
@@ -9,9 +10,10 @@ from arf_core.kernels.tiles import TILE, mismatch, tile_rows
 from arf_core.kernels.vectors import Int, Pointer, Sum, Vec, clamp, dot, emit, generated, loop
 
 BANDS = 5
-MEAN, TIES, COLUMNS = range(2 * BANDS, 2 * BANDS + 3)
-"""A tile's record: BANDS energies of itself, BANDS of its change, its mean, and its share of clipped pixels."""
+MEAN, TIES, COLUMNS = range(3 * BANDS, 3 * BANDS + 3)
+"""A tile's record: BANDS energies each of itself and of two changes, its mean, and its share of clipped pixels."""
 _SEARCH = 8
+_WINDOW = TILE + 2 * _SEARCH
 
 
 def dct_matrix(size: int) -> Floats:
@@ -54,7 +56,7 @@ def _band_energies(record: Pointer, tile: Pointer, stride: Int, basis: Pointer) 
 
 
 @generated
-def _mean_and_ties(tile: Pointer, stride: Int) -> tuple[Vec, Vec]:
+def _mean_and_ties(result: Pointer, tile: Pointer, stride: Int) -> None:
     rows = [line.load(0, TILE) for line in tile_rows(tile, stride)]
     low = high = total = rows[0]
     for line in rows[1:]:
@@ -66,7 +68,8 @@ def _mean_and_ties(tile: Pointer, stride: Int) -> tuple[Vec, Vec]:
     for line in rows:
         extreme = emit().or_(*(emit().fcmp_ordered("==", line.ir, end.ir) for end in (low, high)))
         ties = ties + Vec(emit().uitofp(extreme, ties.ir.type))
-    return total.total() * (1 / TILE**2), ties.total() * (1 / TILE**2)
+    for index, lanes in enumerate((total, ties)):
+        result.store(index, lanes.total() * (1 / TILE**2))
 
 
 @subroutine
@@ -77,35 +80,64 @@ def _copy_window(scratch: Plane, first: int, plane: Plane, top: int, left: int, 
         mirror_ends(row(scratch, first + y), count, np.int64(0), size - count)
 
 
-@kernel
-def sample_tiles(new: Plane, old: Plane, places: Floats, basis: Floats, records: Floats) -> None:
-    """One record for each (y, x) in `places`, flat, from 0 to 1. `old` may be absent.
+@subroutine
+def _best_match(scratch: Plane, expected: tuple[int, int], hint: tuple[int, int]) -> tuple[int, int]:
+    """The corner, in the window that lies below the tile in `scratch`, that matches the tile best."""
+    best, best_y, best_x = np.inf, _SEARCH, _SEARCH
+    for turn, (step, reach) in enumerate(((1, 0), (1, 0), (3, 9), (1, 1), (1, 1))):
+        centre_y, centre_x = expected if turn == 0 else hint if turn == 1 else (best_y, best_x)
+        for y in range(centre_y - reach, centre_y + reach + 1, step):
+            for x in range(centre_x - reach, centre_x + reach + 1, step):
+                if 0 <= y <= 2 * _SEARCH and 0 <= x <= 2 * _SEARCH:
+                    cost = mismatch(
+                        scratch.address, scratch.stride_bytes, row(scratch, TILE + y) + 4 * x, scratch.stride_bytes
+                    )
+                    cost *= 0.8 if turn == 0 else 1  # or noise alone would pick a match, and so hide part of itself
+                    if cost < best:
+                        best, best_y, best_x = cost, y, x
+    return best_y, best_x
 
-    The change is taken against the best whole-pixel match, since interpolation would smooth the noise.
-    """
-    size = TILE + 2 * _SEARCH
-    memory, scratch = new_rows(TILE + size, size)
-    own_basis = np.concatenate((basis, np.zeros(TILE * TILE, np.float32)))
-    tile, stride, tables = scratch.address, scratch.stride_bytes, np.int64(own_basis.ctypes.data)
-    for n in range(len(places) // 2):
-        top = int(places[2 * n] * max(new.height - TILE, 0) + 0.5)
-        left = int(places[2 * n + 1] * max(new.width - TILE, 0) + 0.5)
+
+@subroutine
+def _sample_row(
+    frames: tuple[Plane, Plane, Plane], age: int, places: Floats, tables: int, scratch: Plane, record: int
+) -> None:
+    new, tile, stride = frames[0], scratch.address, scratch.stride_bytes
+    moves = np.zeros((2, 2), np.int64)  # of the tile before, to each of the two earlier frames
+    for n in range(len(places)):
+        top = int(places[n, 0] * max(new.height - TILE, 0) + 0.5)
+        left = int(places[n, 1] * max(new.width - TILE, 0) + 0.5)
         _copy_window(scratch, np.int64(0), new, top, left, np.int64(TILE))
-        records[n * COLUMNS + MEAN], records[n * COLUMNS + TIES] = _mean_and_ties(tile, stride)
-        if old.address:
-            up, before = max(min(top - _SEARCH, old.height - size), 0), max(min(left - _SEARCH, old.width - size), 0)
-            _copy_window(scratch, np.int64(TILE), old, up, before, np.int64(size))
-            best, best_y, best_x = np.inf, top - up, left - before
-            for step, reach in ((1, 0), (3, 9), (1, 1), (1, 1)):
-                centre_y, centre_x = best_y, best_x
-                for y in range(centre_y - reach, centre_y + reach + 1, step):
-                    for x in range(centre_x - reach, centre_x + reach + 1, step):
-                        if 0 <= y <= 2 * _SEARCH and 0 <= x <= 2 * _SEARCH:
-                            cost = mismatch(tile, stride, row(scratch, TILE + y) + 4 * x, stride)
-                            if cost < 0.8 * best or (cost < best and (best_y, best_x) != (top - up, left - before)):
-                                best, best_y, best_x = cost, y, x
-            _unexplained_change(tile + 4 * TILE, tile, row(scratch, TILE + best_y) + 4 * best_x, stride)
-        for kind in range(2):  # the change lies beside the tile, and stays zero without `old`
-            record = np.int64(records.ctypes.data) + 4 * (n * COLUMNS + kind * BANDS)
-            _band_energies(record, tile + 4 * TILE * kind, stride, tables)
-    keep(memory), keep(own_basis)
+        _mean_and_ties(record + 4 * (n * COLUMNS + MEAN), tile, stride)
+        for kind, old in enumerate(frames):
+            if not old.address:
+                continue
+            if kind:
+                y, x = (top, left) if kind == 1 else (top + age * moves[0, 0], left + age * moves[0, 1])
+                up = max(min(y - _SEARCH, old.height - _WINDOW), 0)
+                before = max(min(x - _SEARCH, old.width - _WINDOW), 0)
+                _copy_window(scratch, np.int64(TILE), old, up, before, np.int64(_WINDOW))
+                hint = (top + moves[kind - 1, 0] - up, left + moves[kind - 1, 1] - before)
+                y, x = _best_match(scratch, (y - up, x - before), hint)
+                moves[kind - 1, 0], moves[kind - 1, 1] = up + y - top, before + x - left
+                _unexplained_change(tile + 4 * TILE, tile, row(scratch, TILE + y) + 4 * x, stride)
+            _band_energies(record + 4 * (n * COLUMNS + kind * BANDS), tile + 4 * TILE * min(kind, 1), stride, tables)
+
+
+@kernel
+def sample_tiles(
+    bands: Bands, new: Plane, last: Plane, older: Plane, age: int, places: Floats, basis: Floats, records: Plane
+) -> None:
+    """Fill the zeroed `records` for `places`: rows x columns x (y, x), from 0 to 1. Bands are rows of both.
+
+    `last` is the frame before and `older` the one `age` frames back; either may be absent. A change is taken against
+    the best whole-pixel match, since interpolation would smooth the noise.
+    """
+    memory, scratch = new_rows(np.int64(TILE + _WINDOW), np.int64(_WINDOW))
+    tables = np.concatenate((basis, np.zeros(TILE * TILE, np.float32)))
+    top, bottom = claim(bands, np.int64(0))
+    while top < bottom:
+        for y in range(top, bottom):
+            _sample_row((new, last, older), age, places[y], np.int64(tables.ctypes.data), scratch, row(records, y))
+        top, bottom = claim(bands, bottom - top)
+    keep(memory), keep(tables)

@@ -26,7 +26,7 @@ from arf_core.kernels.rows import (
     widen,
     write_row,
 )
-from arf_core.kernels.vectors import Int, Pointer, Vec, generated, lerp, loop, when
+from arf_core.kernels.vectors import Int, Pointer, Vec, cases, generated, lerp, loop
 
 # Scratch rows: four rings of SIDE, the experts' responses, and two for enlarging maps.
 _LINES, _TOTALS, _ACROSS, _DOWN = np.arange(4) * SIDE
@@ -48,10 +48,9 @@ def _add_doubled(target: Pointer, stretched: Pointer, width: Int) -> None:
 
 @generated
 def _widen_row(target: Pointer, stretched: Pointer, factor: Int, width: Int) -> None:
-    for bit in (1, 2, 4):
-        for _ in when(factor // bit - factor // (2 * bit) * 2):
-            for x in loop(width, LANES):
-                target.store(x, stretched.load(x) if bit == 1 else widen(stretched, x, bit))
+    for times in cases(factor, (1, 2, 4)):
+        for x in loop(width, LANES):
+            target.store(x, stretched.load(x) if times == 1 else widen(stretched, x, times))
 
 
 @generated

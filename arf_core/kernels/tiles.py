@@ -6,23 +6,27 @@ import numpy as np
 
 from arf_core.kernels.jit import subroutine
 from arf_core.kernels.planes import Floats, Plane, row
-from arf_core.kernels.vectors import Int, Pointer, Vec, dot, generated
+from arf_core.kernels.vectors import Int, Pointer, Vec, cases, dot, generated
 
 TILE = 16
-TAPS, PHASES = 6, 32
+PHASES = 32
 REACH = 12
 """How far a tile may start outside its plane: with the taps, that stays within the plane's border."""
 
 
-def interpolation_table() -> Floats:
-    """PHASES x TAPS, flat: a Lanczos filter that is exact on ramps, since history is resampled again every frame."""
-    offsets = np.arange(-2, 4) - np.arange(PHASES)[:, None] / PHASES
-    taps = np.sinc(offsets) * np.sinc(offsets / 3)
-    taps /= taps.sum(axis=1, keepdims=True)
-    shift = (taps * offsets).sum(axis=1)
-    taps[:, 2] += shift
-    taps[:, 3] -= shift
-    return taps.astype(np.float32).ravel()
+def interpolation_table(taps: int) -> Floats:
+    """PHASES x `taps`, flat, for 4 or 6 taps.
+
+    A Lanczos filter that is made exact on ramps, since history is resampled again every frame.
+    """
+    middle = taps // 2
+    offsets = np.arange(1 - middle, 1 + middle) - np.arange(PHASES)[:, None] / PHASES
+    weights = np.sinc(offsets) * np.sinc(offsets / middle)
+    weights /= weights.sum(axis=1, keepdims=True)
+    shift = (weights * offsets).sum(axis=1)
+    weights[:, middle - 1] += shift
+    weights[:, middle] -= shift
+    return np.asarray(weights, np.float32).ravel()
 
 
 def tile_rows(start: Pointer, stride_bytes: Int, first: int = 0, stop: int = TILE) -> Iterator[Pointer]:
@@ -68,21 +72,22 @@ def prefetch_part(strip: Pointer, tile: Int) -> None:
 
 @generated
 def _resample(
-    target: Pointer, target_stride: Int, source: Pointer, stride: Int, across: Pointer, down: Pointer
+    target: Pointer, step: Int, source: Pointer, stride: Int, across: Pointer, down: Pointer, taps: Int
 ) -> None:
-    horizontal, vertical = ([taps[tap].pick([0] * TILE) for tap in range(TAPS)] for taps in (across, down))
-    rows: list[Vec] = []
-    targets = tile_rows(target, target_stride)
-    for line in tile_rows(source, stride, -2, TILE + 3):
-        rows.append(dot([line.load(tap - 2, TILE) for tap in range(TAPS)], horizontal))
-        if len(rows) >= TAPS:
-            next(targets).store(0, dot(rows[-TAPS:], vertical))
+    for count in cases(taps, (4, 6)):
+        offsets = range(1 - count // 2, 1 + count // 2)
+        horizontal, vertical = ([own[tap].pick([0] * TILE) for tap in range(count)] for own in (across, down))
+        rows, targets = [], tile_rows(target, step)
+        for line in tile_rows(source, stride, offsets[0], TILE + offsets[-1]):
+            rows.append(dot([line.load(offset, TILE) for offset in offsets], horizontal))
+            if len(rows) >= count:
+                next(targets).store(0, dot(rows[-count:], vertical))
 
 
 @subroutine
-def resample(target: int, stride_bytes: int, plane: Plane, y: float, x: float, table: int) -> None:
-    """The tile at a fractional corner. `table` is the address of `interpolation_table()`."""
-    down, across = nearest(y * PHASES), nearest(x * PHASES)
+def resample(target: int, stride_bytes: int, plane: Plane, y: float, x: float, table: tuple[int, int]) -> None:
+    """The tile at a fractional corner. `table` is the address of an `interpolation_table`, and its taps."""
+    down, across, (address, taps) = nearest(y * PHASES), nearest(x * PHASES), table
     source = tile_at(plane, down // PHASES, across // PHASES)
-    horizontal, vertical = table + 4 * TAPS * (across % PHASES), table + 4 * TAPS * (down % PHASES)
-    _resample(target, stride_bytes, source, plane.stride_bytes, horizontal, vertical)
+    horizontal, vertical = address + 4 * taps * (across % PHASES), address + 4 * taps * (down % PHASES)
+    _resample(target, stride_bytes, source, plane.stride_bytes, horizontal, vertical, taps)

@@ -106,13 +106,16 @@ def _arithmetic(instruction: str, a: Operand, b: Operand) -> Vec:
     return Vec(getattr(emit(), instruction)(*_broadcast(a, b)))
 
 
+def _call(name: str, result: Any, arguments: list[Any]) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return emit().call(cgutils.get_or_insert_function(emit().module, signature, name), arguments)
+
+
 def llvm_call(name: str, *operands: Operand) -> Vec:
     """One of LLVM's lane-wise float functions, such as `sqrt`."""
     values = _broadcast(*operands)
     kind = values[0].type
-    signature = ir.FunctionType(kind, [kind] * len(values))
-    function = cgutils.get_or_insert_function(emit().module, signature, f"llvm.{name}.v{kind.count}f32")
-    return Vec(emit().call(function, values))
+    return Vec(_call(f"llvm.{name}.v{kind.count}f32", kind, values))
 
 
 def fma(a: Operand, b: Operand, c: Operand) -> Vec:
@@ -158,10 +161,7 @@ class Pointer:
 
     def prefetch(self, offset: Index) -> None:
         """Start loading this line into the second-level cache. Any address is allowed."""
-        address = (self + offset).ir
-        signature = ir.FunctionType(ir.VoidType(), [address.type, INT32, INT32, INT32])
-        function = cgutils.get_or_insert_function(emit().module, signature, "llvm.prefetch.p0")
-        emit().call(function, [address, INT32(0), INT32(2), INT32(1)])
+        _call("llvm.prefetch.p0", ir.VoidType(), [(self + offset).ir, INT32(0), INT32(2), INT32(1)])
 
     def follow(self, offset: Index) -> Pointer:
         """An entry of the table of addresses that lies here."""
@@ -185,16 +185,24 @@ class Sum:
         emit().store(fma(a, b, self.value).ir, self._slot)
 
 
+def rough_reciprocal(value: Vec) -> Vec:
+    """To 12 bits or more, at the cost of a multiplication. Only where there is a PAIRED_PRODUCT."""
+    name, arguments = "llvm.x86.avx.rcp.ps.256", [value.ir]
+    if LANES == 16:
+        name, arguments = "llvm.x86.avx512.rcp14.ps.512", [value.ir, value.ir, ir.IntType(16)(-1)]
+    return Vec(_call(name, value.ir.type, arguments))
+
+
 def _halves(vector: Vec) -> Any:
     return emit().bitcast(vector.ir, ir.VectorType(ir.IntType(16), 2 * vector.lanes))
 
 
-def pack_pairs(low: Vec, high: Vec) -> Vec:
-    """Round both to int16, which they must fit, and hold each two in the bits of one float."""
-    a, b = (Vec(_halves(value + 1.5 * 2**23)) for value in (low, high))  # the sum's last bits are the integer
+def pack_pairs(low: tuple[Vec, Vec], high: tuple[Vec, Vec]) -> Vec:
+    """Round two products to int16, which they must fit, and hold each pair in the bits of one float."""
+    a, b = (Vec(_halves(fma(*factors, 1.5 * 2**23))) for factors in (low, high))  # the last bits are the integer
     return Vec(
         emit().bitcast(
-            a.pick((start + lane for lane in range(0, a.lanes, 2) for start in (0, a.lanes)), b).ir, low.ir.type
+            a.pick((start + lane for lane in range(0, a.lanes, 2) for start in (0, a.lanes)), b).ir, low[0].ir.type
         )
     )
 
@@ -210,10 +218,9 @@ class PairSum:
         return Vec(emit().sitofp(emit().load(self._slot), ir.VectorType(FLOAT, LANES)))
 
     def add_product(self, a: Vec, b: Vec) -> None:
-        total, operands = emit().load(self._slot), [_halves(a), _halves(b)]
-        signature = ir.FunctionType(total.type, [operand.type for operand in operands])
-        function = cgutils.get_or_insert_function(emit().module, signature, f"llvm.x86.{PAIRED_PRODUCT}")
-        emit().store(emit().add(total, emit().call(function, operands)), self._slot)
+        total = emit().load(self._slot)
+        products = _call(f"llvm.x86.{PAIRED_PRODUCT}", total.type, [_halves(a), _halves(b)])
+        emit().store(emit().add(total, products), self._slot)
 
 
 def loop(stop: Index, step: int = 1, start: Index = 0) -> Iterator[Int]:
@@ -231,10 +238,11 @@ def blocks(count: Int, wide: int, narrow: int) -> Iterator[tuple[Int, int]]:
         yield start, narrow
 
 
-def when(condition: Int) -> Iterator[None]:
-    """`for _ in when(x)` emits its body once, to run only if x is not zero."""
-    with emit().if_then(emit().icmp_signed("!=", condition.ir, INT64(0))):
-        yield
+def cases(value: Int, choices: Iterable[int]) -> Iterator[int]:
+    """`for n in cases(x, (2, 4))` emits its body for each choice, to run only if x is that."""
+    for choice in choices:
+        with emit().if_then(emit().icmp_signed("==", value.ir, INT64(choice))):
+            yield choice
 
 
 def generated(body: Callable[..., Any]) -> Callable[..., Any]:

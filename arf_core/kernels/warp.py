@@ -5,7 +5,6 @@ from llvmlite import ir
 
 from arf_core.kernels.jit import subroutine
 from arf_core.kernels.planes import Floats, Plane, limit, row
-from arf_core.kernels.rows import peek, poke
 from arf_core.kernels.tiles import TILE, nearest, prefetch_part, resample, tile_rows
 from arf_core.kernels.vectors import FLOAT, Int, Pointer, Vec, generated, lerp
 
@@ -22,7 +21,9 @@ def _overlap(target: Pointer, stride_bytes: Int, corners: Pointer) -> None:
 
 
 @subroutine
-def warp_strip(target: Plane, source: Plane, field: Floats, tolerance: float, i: int, table: int, scratch: int) -> None:
+def warp_strip(
+    target: Plane, source: Plane, field: Floats, tolerance: float, i: int, table: tuple[int, int], scratch: int
+) -> None:
     """Tile row `i` of `target`. `scratch` has room for four tiles.
 
     A tile whose corner vectors lie within `tolerance` pixels of their mean moves as one, at a quarter of the cost.
@@ -53,11 +54,15 @@ def warp_strip(target: Plane, source: Plane, field: Floats, tolerance: float, i:
         _overlap(tile, target.stride_bytes, scratch)
 
 
+@generated
+def _copy_cells(target: Pointer, source: Pointer) -> None:
+    target.store(0, source.load(0, 4))
+
+
 @subroutine
 def warp_cells(target: int, source: Plane, field: Floats, y: int) -> None:
-    """Row `y` of a quarter-size map, each cell from the cell to which its nearest vector points."""
+    """Row `y` of a quarter-size map, four cells at a time from where their nearest vector points."""
     for j in range(field.shape[1]):
         line = row(source, limit(y + nearest(field[(y + 2) // 4, j, 0] / 4), source.height))
-        shift = nearest(field[(y + 2) // 4, j, 1] / 4)
-        for x in range(4 * j - 2, 4 * j + 2):
-            poke(target, x, peek(line, limit(x + shift, source.width)))
+        start = limit(4 * j + 2 + nearest(field[(y + 2) // 4, j, 1] / 4), source.width + 5) - 4
+        _copy_cells(target + 4 * (4 * j - 2), line + 4 * start)

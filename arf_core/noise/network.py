@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arf_core.frame import Array
+from arf_core.kernels.bands import run_bands
 from arf_core.kernels.cells import KNOTS
-from arf_core.kernels.planes import ABSENT, as_plane
 from arf_core.kernels.spectra import BANDS, COLUMNS, MEAN, TIES, dct_matrix, sample_tiles
 from arf_core.kernels.tiles import TILE
 from arf_core.noise.profile import BAND_SHARES, band_masks
 
 TILES_A_SIDE = 16
-_INPUTS, _WIDTH = 2 * BANDS + 5, 32
+_INPUTS, _WIDTH = 3 * BANDS + 5, 32
 SHAPES = {
     "read": (_INPUTS + 1, _WIDTH),
     "attend": (_WIDTH + 1, 2),
@@ -36,7 +36,7 @@ class Evidence(NamedTuple):
     """One row a tile."""
 
     features: Any
-    """Log energies of the tile and of its change, against the quiet tiles', and then five flags."""
+    """Log energies of the tile against the quiet tiles', and of its two changes against itself; then five flags."""
     knots: Any
     """How much each knot of brightness applies."""
     usable: Any
@@ -52,17 +52,18 @@ def _basis() -> Array:
 def scatter_places(rng: np.random.Generator) -> Array:
     """One random place in each square of a grid."""
     grid = np.indices((TILES_A_SIDE, TILES_A_SIDE)).reshape(2, -1).T
-    return ((grid + rng.random(grid.shape)) / TILES_A_SIDE).astype(np.float32).ravel()
+    return ((grid + rng.random(grid.shape)) / TILES_A_SIDE).astype(np.float32).reshape(TILES_A_SIDE, TILES_A_SIDE, 2)
 
 
-def tile_records(plane: Array, earlier: Array | None, places: Array) -> Array:
-    """See `arf_core.kernels.spectra`."""
-    records = np.empty((len(places) // 2, COLUMNS), np.float32)
-    sample_tiles(as_plane(plane), ABSENT if earlier is None else as_plane(earlier), places, _basis(), records.ravel())
-    return records
+def tile_records(places: Array, *frames: Array, age: int = 0) -> Array:
+    """Of a plane, and perhaps of its last and of an older self, `age` frames back. See `arf_core.kernels.spectra`."""
+    records = np.zeros((len(places), places.shape[1] * COLUMNS), np.float32)
+    work = 150 * places.size * len(frames)  # in pixels of a stage
+    run_bands(sample_tiles, len(places), work, *(*frames, None, None)[:3], age, places, _basis(), records)
+    return records.reshape(-1, COLUMNS)
 
 
-def gather_evidence(planes: list[Array], index: int) -> tuple[Evidence, float, Array] | None:
+def gather_evidence(planes: list[Array], index: int, age: int) -> tuple[Evidence, float, Array] | None:
     """From the records of a frame's planes, luma first, for one of them. None if every tile is flat or clipped.
 
     Also returns the quiet tiles' variance and the knots' brightness.
@@ -76,12 +77,12 @@ def gather_evidence(planes: list[Array], index: int) -> tuple[Evidence, float, A
     quiet, low, high = float(ranked[len(ranked) // 8]), brightness[usable].min(), brightness[usable].max()
     span = max(float(high - low), 8 * quiet**0.5)
     place = np.clip((brightness - low) / span, 0, 1)[:, None] * (KNOTS - 1)
-    changes = records[:, BANDS:MEAN] / 2
-    changed = changes.any(axis=1)  # false without an earlier frame, and where a codec skipped the tile
-    energies = np.log(np.minimum(np.hstack([records[:, :BANDS], changes]), 1e5 * quiet) / quiet + 1e-3)
-    energies[~changed, BANDS:] = 0
-    flags = np.broadcast_arrays(changed, changed.any(), np.sqrt(records[:, TIES]) * 3, index > 0, len(planes) > 1)
-    features = np.column_stack([energies / 2, *flags]).astype(np.float32)
+    energies = records[:, :MEAN].reshape(-1, 3, BANDS) / np.array([[1], [2], [2]], np.float32)
+    energies = np.log(np.minimum(energies, 1e5 * quiet) / quiet + 1e-3)
+    changed = records[:, BANDS : 2 * BANDS].any(axis=1)  # false without a past, and where a codec skipped the tile
+    energies[:, 1:] = np.clip(2 * (energies[:, 1:] - energies[:, :1]), -6, 6) * (age > 0)
+    flags = np.broadcast_arrays(changed, np.log1p(age) / 2, np.sqrt(records[:, TIES]) * 3, index > 0, len(planes) > 1)
+    features = np.column_stack([energies.reshape(len(records), -1) / 2, *flags]).astype(np.float32)
     knots = np.maximum(1 - np.abs(place - np.arange(KNOTS, dtype=np.float32)), 0)
     return Evidence(features, knots, usable.astype(np.float32)), quiet, low + np.linspace(0, span, KNOTS)
 
@@ -95,8 +96,8 @@ def fit_curve(xp: ModuleType, knots: Any, values: Any, weights: Any, stiffness: 
     )
 
 
-def infer(xp: ModuleType, weights: Any, evidence: Evidence) -> tuple[Any, Any, Any]:
-    """The log variance at each knot against the quiet tiles', the log spectrum, and each tile's weight."""
+def infer(xp: ModuleType, weights: Any, evidence: Evidence) -> tuple[Any, Any]:
+    """The log variance at each knot against the quiet tiles', and the log spectrum."""
 
     def layer(name: str, inputs: Any) -> Any:
         return inputs @ weights[name][:-1] + weights[name][-1]
@@ -120,4 +121,4 @@ def infer(xp: ModuleType, weights: Any, evidence: Evidence) -> tuple[Any, Any, A
     curve = fit_curve(xp, evidence.knots, level, trust[:, 0], 0.01 * xp.exp(weights["stiffness"]))
     shapes = votes[:, 3:] + 2 * (evidence.features[:, :BANDS] - evidence.features[:, 2:3])
     spectrum = 6 * xp.tanh(trust[:, 1] @ shapes / trust[:, 1].sum() / 6)
-    return curve, spectrum - xp.log(xp.exp(spectrum) @ BAND_SHARES), trust[:, 0]
+    return curve, spectrum - xp.log(xp.exp(spectrum) @ BAND_SHARES)

@@ -13,7 +13,7 @@ from arf_core.pixel_formats import BT709, BT2020, convert, format_name, subsampl
 
 # The fastest search at a low CRF spends bits instead of time. It also has no B-frames, with which fragmented MP4 loses
 # the last frame of an uneven clip, and x265 mistimes a very short one.
-_X264 = {"preset": "ultrafast", "crf": "16", "x264opts": "8x8dct=1:deblock=0,0"}
+_X264 = {"preset": "ultrafast", "crf": "16", "x264opts": "8x8dct=1"}
 _X265 = {"preset": "ultrafast", "crf": "14"}
 _SMALLEST_X265_SIDE = 64
 _FFV1_TWINS = {"gbrp": "bgr0", "gbrap": "bgra", "gbrap9le": "gbrap10le"}

@@ -38,7 +38,7 @@ def add_track(source: Stream, output: OutputContainer, lossless: bool) -> TrackW
 
 def _fits(source: Stream, container: str) -> bool:
     """Found by trying, since it depends on more than the codec: MP4 takes MP3, but not at every sample rate."""
-    if container == "mp4" and source.codec_context.name.startswith(_UNPLAYABLE_IN_MP4):
+    if container == "mp4" and codec_name_of(source).startswith(_UNPLAYABLE_IN_MP4):
         return False
     with suppress(av.FFmpegError, ValueError), av.open(io.BytesIO(), "w", container) as trial:
         trial.add_stream_from_template(source)
@@ -76,7 +76,7 @@ class _Copy(TrackWriter):
     def __init__(self, source: Stream, output: OutputContainer) -> None:
         super().__init__(source, output.add_stream_from_template(source), output)
         # Broadcast AAC has a header on each packet, which a fragmented MP4 does not strip by itself.
-        self._filter = BitStreamFilterContext("aac_adtstoasc" if source.codec_context.name == "aac" else "null", source)
+        self._filter = BitStreamFilterContext("aac_adtstoasc" if codec_name_of(source) == "aac" else "null", source)
 
     def write(self, packet: av.Packet[Any], time_s: float, duration_s: float) -> None:
         with suppress(av.InvalidDataError, av.error.PatchWelcomeError):
@@ -152,7 +152,7 @@ class _Text(TrackWriter):
         cue, held = _Cue(self._encode(packet), max(time_s, 0), time_s + duration_s), self._held
         if not cue.data.strip(b"\0") or cue.end_s <= cue.start_s:
             return
-        if held and self.target.codec_context.name == "mov_text" and cue.start_s < held.end_s:
+        if held and codec_name_of(self.target) == "mov_text" and cue.start_s < held.end_s:
             if cue.start_s < held.start_s + 0.1:
                 self._held = _Cue(_join(held.data, cue.data), held.start_s, max(held.end_s, cue.end_s))
                 return
@@ -178,3 +178,7 @@ def _join(*samples: bytes) -> bytes:
     """A sample of timed text is its length, its text, and then styles, which are dropped here."""
     text = b"\n".join(sample[2 : 2 + int.from_bytes(sample[:2])] for sample in samples)[:0xFFFF]
     return len(text).to_bytes(2) + text
+
+
+def codec_name_of(stream: av.stream.Stream) -> str:
+    return stream.codec_context.name if stream.codec_context else ""

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import av
 from av.container import InputContainer, OutputContainer
 
-from arf_core.sinks.track_writers import TrackWriter, add_track
+from arf_core.sinks.track_writers import TrackWriter, add_track, codec_name_of
 from arf_core.sources.container import fraction, packets_of, video_stream
 
 _STALE_TAG = re.compile("encoder|duration|bps|number_of|_statistics|major_brand|minor_ver|compatible|timecode", re.I)
@@ -47,8 +47,8 @@ class Tracks:
             self._writers[stream.index] = writer
             writer.target.metadata.update(_lasting(stream.metadata))
             writer.target.disposition = stream.disposition
-            if stream.type == "audio" and (name := writer.target.codec_context.name) != stream.codec_context.name:
-                note(f"{stream.codec_context.name} sound was converted to {name}")
+            if stream.type == "audio" and (name := codec_name_of(writer.target)) != codec_name_of(stream):
+                note(f"{codec_name_of(stream)} sound was converted to {name}")
         if output.format.name == "matroska":
             for font in source.streams.attachments:
                 output.add_stream_from_template(font)
@@ -86,7 +86,7 @@ class Tracks:
             if self._pending:
                 return
             if timed.time_s >= self._from_s:
-                self._writers[timed.packet.stream.index].write(timed.packet, timed.time_s + offset_s, timed.duration_s)
+                self._writers[timed.packet.stream_index].write(timed.packet, timed.time_s + offset_s, timed.duration_s)
 
     def flush(self) -> None:
         for writer in self._writers.values():
@@ -100,9 +100,9 @@ class Tracks:
         for packet in packets_of(self._source, *(writer.source for writer in self._writers.values())):
             if not isinstance(packet, av.Packet):  # the source reports a break in the file
                 return
-            index, tick_s = packet.stream.index, fraction(packet.time_base)
+            index, tick_s = packet.stream_index, fraction(packet.time_base)
             time_s = ends_s[index] if packet.pts is None else float(packet.pts * tick_s) + restarts_s[index]
-            if packet.stream.type == "audio" and time_s < ends_s[index] - 0.25:
+            if self._writers[index].source.type == "audio" and time_s < ends_s[index] - 0.25:
                 restarts_s[index] += ends_s[index] - time_s
                 time_s = ends_s[index]
             duration_s = float((packet.duration or 0) * tick_s)

@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import cast
 
 import av
+import av.filter
 from av.codec.context import Flags
 from av.video.reformatter import ColorRange
 

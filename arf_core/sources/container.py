@@ -67,11 +67,12 @@ def packets_of(container: InputContainer, *streams: Stream) -> Iterator["av.Pack
 
 def is_torn(packet: "av.Packet[Any]") -> bool:
     """In a transport stream, the same flag marks a mere break in the packets' numbering."""
+    assert packet.stream
     return packet.is_corrupt and packet.stream.container.format.name != "mpegts"
 
 
 def fraction(ratio: Any) -> Fraction:
-    """From PyAV 18's Fraction or None, or PyAV 19's AVRational; 0 if unknown."""
+    """From PyAV's AVRational; 0 if unknown."""
     return Fraction(ratio.numerator, ratio.denominator) if ratio and ratio.denominator else Fraction(0)
 
 

@@ -39,7 +39,7 @@ def index_video(path: Path, stream_index: int, first_ticks: int, rate_fps: float
                     key_frames[last_key] += 1
             count += 1
         frames_per_tick = float(fraction(stream.time_base)) * rate_fps
-        interlaced = stream.codec_context.field_order > 1  # type: ignore[attr-defined]
+        interlaced = stream.codec_context.field_order > 1  # type: ignore[union-attr]
     if rising and interlaced and count > 1.2 * (span_ticks * frames_per_tick + 1) and key_frames:
         # Camcorders and broadcasts may store each field as a packet. Their rate is constant, so time counts frames.
         key_frames = {ticks: round((ticks - first_ticks) * frames_per_tick) for ticks in key_frames}

@@ -9,6 +9,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import av.filter
 from av.sidedata.sidedata import SideDataContainer
 from av.video.reformatter import ColorRange
 

@@ -1,6 +1,6 @@
 """Fitting the adaptive model, one network for each iteration count."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,22 +16,23 @@ from arf_core.frame import Array
 from arf_core.kernels.experts import EXPERTS, POOLING
 from arf_core.model_file import Model
 from arf_core.training.adaptive_model import Crops, Layout, layout_of, restore
-from arf_core.training.fit import Keep, Parameters, Report, crop_errors, fit
-from arf_core.training.noises import add_noise
+from arf_core.training.fit import crop_errors, fit
+from arf_core.training.noises import Example, add_noise
+from arf_core.training.progress import Keep, Parameters, Report
 from arf_core.training.rollout import RecordingEngine, collect
 from arf_core.training.scenes import Material, Random, draw_scene
 
 LAYOUTS = {
     1: Layout((2, 1, 0), (1,), 8),
-    2: Layout((0, 2, 1, 0), (1,), 8),
-    3: Layout((0, 2, 1, 1, 0, 0), (1, 2), 8),
+    2: Layout((0, 2, 2, 1, 0), (1, 2), 8),
+    3: Layout((0, 2, 2, 1, 1, 0, 0), (1, 2), 8),
     4: Layout((0, 1, 2, 1, 0, 2, 1, 1, 0, 0), (1, 2), 12),
 }
-STEPS, PEAK_RATE = 100_000, 0.004
-FUSED_WEIGHT = 0.1
-"""Of the fused frame's own error in the loss. It stands for the later frames, which inherit it."""
-BATCH, POOL, REUSE = 12, 12_000, 8
+STEPS, PEAK_RATE = 60_000, 0.005
+BATCH, POOL, REUSE = 12, 10_000, 8
 """Crops in a step; crops kept; and how often each is used, on average."""
+Draw = Callable[[int], Example]
+"""Makes an example of so many frames."""
 
 
 def fresh_parameters(layout: Layout, rng: Random) -> Parameters:
@@ -39,6 +40,8 @@ def fresh_parameters(layout: Layout, rng: Random) -> Parameters:
     del shapes["levels"], shapes["dilations"]
     arrays = {name: rng.normal(0, np.prod(shape[:-1]) ** -0.5, shape) for name, shape in shapes.items()}
     arrays["gate_head"] *= 0.1
+    for name in ("gate_hidden", "stage_hidden"):
+        arrays[name] *= 3
     arrays["gate_biases"][:] = arrays["stages"][:] = 0
     arrays["gate_biases"][-1, -4] = -1.5  # little lift to begin with
     for stage in arrays["stages"]:
@@ -57,8 +60,8 @@ def model_arrays(parameters: Parameters, layout: Layout, iterations: int) -> dic
 class _Pool:
     """Recent crops, renewed by playing new scenes with the newest weights."""
 
-    def __init__(self, material: Material, rng: Random) -> None:
-        self._material, self._rng = material, rng
+    def __init__(self, draw: Draw, rng: Random) -> None:
+        self._draw, self._rng = draw, rng
         self._tracks = [Track() for _ in range(3)]
         self._crops: list[Crops] = []
         self._owed = 0.0
@@ -69,22 +72,23 @@ class _Pool:
         self._owed += BATCH / REUSE
         while self._owed > 0 or len(self._crops) < 50 * BATCH:
             length = 1 if rng.random() < 0.7 else int(rng.choice((4, 8, 16, 40), p=(0.25, 0.35, 0.3, 0.1)))
-            example = add_noise(
-                draw_scene(self._material, rng, length, rng.random() < (0.15 if length > 1 else 0.25)),
-                rng,
-                known_share=0.4,
-            )
-            new = list(collect(self.engine, self._tracks, example, rng))
+            new = list(collect(self.engine, self._tracks, self._draw(length), rng))
             self._crops = self._crops[len(new) - POOL :] + new
             self._owed = max(self._owed - len(new), -100)
         chosen = (self._crops[n] for n in rng.integers(len(self._crops), size=BATCH))
         return Crops(*map(np.stack, zip(*chosen, strict=True)))
 
 
-def _train_network(
-    material: Material, start: Model, iterations: int, steps: int, rng: Random, report: Report, keep: Keep
+def train_network(
+    draw: Draw,
+    start: Model,
+    iterations: int,
+    steps: range,
+    rng: Random,
+    report: Report,
+    keep: Callable[[Parameters, int], None],
 ) -> Parameters:
-    """`start`'s arrays, with one network fitted: from its own weights if it has them."""
+    """`start`'s arrays, with one network fitted: from its own weights if it has them. `keep` is told the step."""
     if f"{iterations}/levels" in start.arrays:
         parameters, peak_rate = network_arrays(start, iterations), PEAK_RATE / 2
         layout = layout_of(parameters)
@@ -92,7 +96,7 @@ def _train_network(
     else:
         layout, peak_rate = LAYOUTS[iterations], PEAK_RATE
         parameters = fresh_parameters(layout, rng)
-    pool, arrays = _Pool(material, rng), dict(start.arrays)
+    pool, arrays = _Pool(draw, rng), dict(start.arrays)
 
     def adopt(parameters: Parameters) -> None:
         arrays.update(model_arrays(parameters, layout, iterations))
@@ -100,22 +104,26 @@ def _train_network(
 
     def progress(parameters: Parameters, share: float, value: float) -> None:
         adopt(parameters)
-        keep(arrays)
+        keep(arrays, round(share * steps.stop))
         report(f"adaptive, {iterations} it", share, value)
 
     def loss(parameters: Any, crops: Crops) -> jax.Array:
         # Half-way between a frame's error and each crop's log error, so that smooth parts get their due.
-        result, fused = (jnp.log(crop_errors(x, crops.clean) + 2).mean() for x in restore(parameters, layout, crops))
-        return 3 * (result + FUSED_WEIGHT * fused)
+        return 3 * jnp.log(crop_errors(restore(parameters, layout, crops), crops.clean) + 2).mean()
 
     adopt(parameters)
-    fit(loss, parameters, pool.batch, steps, peak_rate, progress)
+    fit(loss, parameters, pool.batch, steps.stop, peak_rate, progress, steps.start)
     return arrays
 
 
-def train_adaptive(
-    material: Material, start: Model, networks: Sequence[int], steps: int, rng: Random, report: Report, keep: Keep
+def train(
+    material: Material, steps: int, rng: Random, report: Report, keep: Keep, start: Model, networks: Sequence[int]
 ) -> Parameters:
+    def draw(length: int) -> Example:
+        is_colour = rng.random() < (0.2 if length > 1 else 0.35)
+        return add_noise(draw_scene(material, rng, length, is_colour), rng, known_share=0.35)
+
     for iterations in networks:
-        start = replace(start, arrays=_train_network(material, start, iterations, steps, rng, report, keep))
+        arrays = train_network(draw, start, iterations, range(steps), rng, report, lambda arrays, _: keep(arrays))
+        start = replace(start, arrays=arrays)
     return start.arrays

@@ -68,8 +68,8 @@ def _gate(arrays: Any, layout: Layout, crops: Crops) -> list[jax.Array]:
     return gate.decide(list(logits), lambda channel: crops.cells[..., channel], jnp.clip)
 
 
-def restore(arrays: Any, layout: Layout, crops: Crops) -> tuple[jax.Array, jax.Array]:
-    """What `AdaptiveEngine` makes of these crops, were each a whole frame: the result and the fused frame."""
+def restore(arrays: Any, layout: Layout, crops: Crops) -> jax.Array:
+    """What `AdaptiveEngine` makes of these crops, were each a whole frame."""
     maps = _gate(arrays, layout, crops)
     share, lift = (_enlarge(maps[index], 4) for index in (gate.SHARE, gate.LIFT))
     anchors = _pyramid(crops.new + share * (crops.fused + lift - crops.new), weights.LEVELS - 1)
@@ -83,6 +83,9 @@ def restore(arrays: Any, layout: Layout, crops: Crops) -> tuple[jax.Array, jax.A
         if coarse:
             source += _enlarge(coarse[0] - coarse[1], 2)
         pulled = own[:, -1, None, None] * (anchors[level] - source)
-        return _pyramid(experts_step(source, own, precisions[level]) + pulled, halvings)
+        result = experts_step(source, own, precisions[level]) + pulled
+        if index < weights.chroma_skips(layout.levels):
+            result = jnp.where(crops.conditions[:, weights.IS_CHROMA, None, None], source, result)
+        return _pyramid(result, halvings)
 
-    return weights.run_scales(layout.levels, anchors, step)[0], anchors[0]
+    return weights.run_scales(layout.levels, anchors, step)[0]

@@ -3,7 +3,6 @@
 import functools
 from typing import Any
 
-import cv2
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -13,8 +12,9 @@ from arf_core.engines.stages import ATOMS
 from arf_core.frame import Array
 from arf_core.kernels.experts import EXPERTS, POOLING
 from arf_core.settings import ITERATIONS
-from arf_core.training.fit import Keep, Parameters, Report, crop_errors, fit
-from arf_core.training.scenes import Material, Random
+from arf_core.training.fit import crop_errors, fit
+from arf_core.training.progress import Keep, Parameters, Report
+from arf_core.training.scenes import Material, Random, draw_crops
 from arf_core.training.stage import experts_step
 
 STEPS = 6000
@@ -38,39 +38,33 @@ def _loss(parameters: Any, batch: tuple[jax.Array, jax.Array], sigma: int, itera
 
 
 def _batch(pictures: list[Array], sigma: int, rng: Random) -> tuple[Array, Array]:
-    crops = []
-    for index in rng.integers(len(pictures), size=PICTURES):
-        picture = np.rot90(pictures[index], int(rng.integers(4)))[:: rng.choice((1, -1))]
-        for y, x in rng.integers(np.subtract(picture.shape, CROP - 1), size=(CROPS_EACH, 2)):
-            crops.append(picture[y : y + CROP, x : x + CROP])
-    clean = np.array(crops, np.float32) / sigma
+    clean = draw_crops(pictures, PICTURES, CROPS_EACH, CROP, rng) / sigma
     return clean + rng.standard_normal(clean.shape, np.float32), clean
 
 
-def train_classic(material: Material, steps: int, rng: Random, report: Report, keep: Keep) -> Parameters:
-    pictures = [cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in material.pictures]
+def train(material: Material, steps: int, rng: Random, report: Report, keep: Keep) -> Parameters:
+    pictures = material.grey_pictures()
     banks = (len(SIGMAS), len(ITERATIONS), EXPERTS)
     model = {"filters": np.zeros((*banks, ATOMS), np.float32), "steps": np.zeros(banks, np.float32)}
 
     def refit(sigma: int, iterations: int, start: Parameters, length: int, peak_rate: float) -> None:
-        def progress(_: Parameters, share: float, loss: float) -> None:
+        def progress(parameters: Parameters, share: float, loss: float) -> None:
+            for name, array in model.items():
+                array[SIGMAS.index(sigma), iterations - 1] = parameters[name]
+            keep(model)
             report(f"classic, σ {sigma}, {iterations} it", share, loss)
 
         loss = functools.partial(_loss, sigma=sigma, iterations=iterations)
-        fitted = fit(loss, start, lambda: _batch(pictures, sigma, rng), length * steps, peak_rate, progress)
-        for name, array in model.items():
-            array[SIGMAS.index(sigma), iterations - 1] = fitted[name]
-        keep(model)
+        fit(loss, start, lambda: _batch(pictures, sigma, rng), length * steps, peak_rate, progress)
 
     def bank(sigma: int, iterations: int) -> Parameters:
         return {name: array[SIGMAS.index(sigma), iterations - 1].copy() for name, array in model.items()}
 
     start = {"filters": 0.1 * rng.standard_normal((EXPERTS, ATOMS), np.float32), "steps": np.full(EXPERTS, 0.2, "f")}
     for iterations in ITERATIONS:
-        length = 4 if iterations == 1 else 1  # those steps are cheap, and their optimum is a narrow one
-        refit(25, iterations, start, max(length, 2), 0.015)
+        refit(25, iterations, start, 2, 0.015)
         for sigma, neighbour in _WARM_STARTS:
-            refit(sigma, iterations, bank(neighbour, iterations), length, 0.008)
+            refit(sigma, iterations, bank(neighbour, iterations), 1, 0.008)
         start = bank(25, iterations)
         start["steps"] *= iterations / (iterations + 1)
     return model

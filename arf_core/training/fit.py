@@ -10,15 +10,7 @@ import optax
 from jax.flatten_util import ravel_pytree
 
 from arf_core.errors import TrainingError
-from arf_core.frame import Array
-
-Parameters = dict[str, Array]
-Report = Callable[[str, float, float], None]
-"""Told what is being fitted, the share that is done, and the recent mean loss."""
-Keep = Callable[[Parameters], None]
-"""Handed a whole model's arrays now and then, as a checkpoint."""
-
-REPORT_EVERY = 100
+from arf_core.training.progress import REPORT_EVERY, Parameters
 
 
 def fit(
@@ -28,11 +20,15 @@ def fit(
     steps: int,
     peak_rate: float,
     on_progress: Callable[[Parameters, float, float], None],
+    first: int = 0,
 ) -> Parameters:
-    """Minimise `loss(parameters, batch)`. `on_progress` gets the parameters, the share done and the recent loss."""
+    """Minimise `loss(parameters, batch)`. `on_progress` gets the parameters, the share done and the recent loss.
+
+    A run that was interrupted goes on from its step `first`.
+    """
     flat, unflatten = ravel_pytree(start)
     schedule = optax.warmup_cosine_decay_schedule(0, peak_rate, steps // 20, steps, peak_rate / 300)
-    optimiser = optax.chain(optax.clip_by_global_norm(1.0), optax.adam(schedule, b2=0.99))
+    optimiser = optax.chain(optax.clip_by_global_norm(1.0), optax.adam(lambda count: schedule(count + first), b2=0.99))
 
     @jax.jit
     def step(flat: jax.Array, state: Any, batch: Any) -> tuple[jax.Array, Any, jax.Array]:
@@ -41,7 +37,7 @@ def fit(
         return flat + update, state, value
 
     state, losses, parameters = optimiser.init(flat), [], start
-    for done in range(1, steps + 1):
+    for done in range(first + 1, steps + 1):
         flat, state, value = step(flat, state, next_batch())
         losses.append(float(value))
         if done % REPORT_EVERY == 0 or done == steps:

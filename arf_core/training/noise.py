@@ -9,29 +9,33 @@ import numpy as np
 from arf_core.frame import Array
 from arf_core.kernels.spectra import BANDS
 from arf_core.noise import network
+from arf_core.noise.estimator import OLDEST
 from arf_core.noise.profile import BAND_SHARES
-from arf_core.training.fit import Keep, Parameters, Report, fit
+from arf_core.training.fit import fit
 from arf_core.training.noises import add_noise
+from arf_core.training.progress import Keep, Parameters, Report
 from arf_core.training.scenes import Material, Random, draw_scene
 
 STEPS = 50_000
-BATCH, STEPS_A_SCENE = 16, 4
+BATCH, STEPS_A_SCENE = 16, 5
 _FLOOR = 0.5
 """A variance, in 8-bit levels, below which errors do not matter: clean pictures hold about as much."""
 
 
 def _examples(material: Material, rng: Random) -> list[tuple[Any, ...]]:
-    """(evidence, true log variance of each tile, true log spectrum, floor), for a first and a later frame."""
-    length = int(rng.choice((1, 2, 6)))
-    scene = add_noise(draw_scene(material, rng, length, rng.random() < 0.25), rng, known_share=0.05)
+    """(evidence, true log variance of each tile, true log spectrum, floor), for a few frames of one scene."""
+    length = int(rng.choice((1, 3, 6, OLDEST + 1), p=(0.4, 0.2, 0.25, 0.15)))
+    scene = add_noise(
+        draw_scene(material, rng, length, rng.random() < (0.2 if length > 1 else 0.45)), rng, known_share=0.08
+    )
     examples = []
-    for time in {0, length - 1}:
-        places = network.scatter_places(rng)
-        planes = [network.tile_records(p[time], p[time - 1] if time else None, places) for p in scene.noisy]
+    for age in {length // 3, length * 2 // 3, length - 1}:
+        places, times = network.scatter_places(rng), [age, age - 1, 0] if age else [0]
+        planes = [network.tile_records(places, *plane[times], age=age) for plane in scene.noisy]
         for n, (noisy, clean) in enumerate(zip(scene.noisy, scene.clean, strict=True)):
-            if gathered := network.gather_evidence(planes, n):
+            if gathered := network.gather_evidence(planes, n, age):
                 evidence, quiet, _ = gathered
-                truth = network.tile_records(noisy[time] - clean[time], None, places)[:, :BANDS] / quiet + 1e-6
+                truth = network.tile_records(places, noisy[age] - clean[age])[:, :BANDS] / quiet + 1e-6
                 examples.append((evidence, *_summarise(truth, evidence), np.float32(_FLOOR / quiet)))
     return examples
 
@@ -46,13 +50,13 @@ def _summarise(truth: Array, evidence: network.Evidence) -> tuple[Array, Array]:
 
 def _error(weights: Any, evidence: network.Evidence, levels: Any, powers: Any, floor: Any) -> Any:
     """The mean error of log variance over tiles and bands; absolute, so that doubt does not raise the estimate."""
-    curve, spectrum, _ = network.infer(jnp, weights, evidence)
+    curve, spectrum = network.infer(jnp, weights, evidence)
     ours, true = ((level[:, None] + shape) for level, shape in ((evidence.knots @ curve, spectrum), (levels, powers)))
     error = jnp.logaddexp(ours, jnp.log(floor)) - jnp.logaddexp(true, jnp.log(floor))
     return evidence.usable @ jnp.sqrt(error**2 + 0.003).mean(axis=1) / evidence.usable.sum()
 
 
-def train_noise(material: Material, steps: int, rng: Random, report: Report, keep: Keep) -> Parameters:
+def train(material: Material, steps: int, rng: Random, report: Report, keep: Keep) -> Parameters:
     start = {name: rng.normal(0, shape[0] ** -0.5, shape).astype(np.float32) for name, shape in network.SHAPES.items()}
     start["vote"] *= 0.1
     pool, turns = [example for _ in range(min(steps, 500)) for example in _examples(material, rng)], iter(range(steps))

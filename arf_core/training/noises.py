@@ -8,6 +8,7 @@ import numpy as np
 
 from arf_core.frame import Array
 from arf_core.spoil import grain, through_h264, through_jpeg, to_uint8
+from arf_core.training.camera import photograph
 from arf_core.training.scenes import SIDE, Random, log_uniform
 
 
@@ -30,10 +31,12 @@ def add_noise(clean: list[Array], rng: Random, known_share: float) -> Example:
         if len(clean[0]) > 1 and rng.random() < 0.7:
             noisy = [to_uint8(plane).astype(np.float32) for plane in noisy]
         return Example(clean, noisy, sigma)
+    if len(clean) > 1 and clean[1].shape == (1, SIDE, SIDE) and rng.random() < 0.6:
+        return Example(*photograph(clean, rng), None)
 
     sigma = rng.choice((log_uniform(rng, 0.2, 2), log_uniform(rng, 2, 7), log_uniform(rng, 7, 40)), p=(0.12, 0.28, 0.6))
     level = sigma * _gain_by_brightness(clean[0], rng)
-    blur = rng.choice((0, rng.uniform(0.35, 0.9), rng.uniform(0.9, 1.6)), p=(0.35, 0.47, 0.18))
+    blur = rng.choice((0, rng.uniform(0.35, 0.9), rng.uniform(0.9, 1.6)), p=(0.42, 0.42, 0.16))
     if rng.random() < (0.6 if len(clean) > 1 else 0.05):  # a camera demosaics, and denoises where it dares
         level, blur = level * _gain_by_detail(clean[0], rng) * log_uniform(rng, 1.2, 8) / sigma, rng.uniform(0.5, 1.3)
     noisy = [clean[0] + level * _texture(rng, clean[0].shape, blur)]
@@ -50,8 +53,8 @@ def add_noise(clean: list[Array], rng: Random, known_share: float) -> Example:
     if codec < 0.22:
         quality = int(rng.integers(50, 97))
         noisy = [through_jpeg(plane, quality) for plane in noisy]
-    elif codec < 0.55 and len(clean[0]) > 1:
-        crf, preset = int(rng.integers(17, 28)), str(rng.choice(("veryfast", "medium")))
+    elif codec < 0.7 and len(clean[0]) > 1:
+        crf, preset = int(rng.integers(18, 28)), str(rng.choice(("veryfast", "medium")))
         noisy = [through_h264(plane, crf, preset) for plane in noisy]
     return Example(clean, [to_uint8(plane).astype(np.float32) for plane in noisy], None)
 
@@ -84,6 +87,8 @@ def _texture(rng: Random, shape: tuple[int, ...], blur: float) -> Array:
     noise = grain(rng, shape, blur)
     if rng.random() < (0.55 if blur else 0.15):  # a second source: finer or coarser
         noise += rng.uniform(0.1, 0.7) * grain(rng, shape, rng.choice((0, rng.uniform(1, 3.5)), p=(0.35, 0.65)))
+    if blur and rng.random() < 0.3:  # a camera's own filter lets only the largest specks through
+        noise *= np.abs(noise) ** rng.uniform(0.1, 0.8)
     if rng.random() < 0.15:  # the camera sharpens
         radius, amount = rng.uniform(1, 3), rng.uniform(0.3, 0.8)
         noise -= amount * np.array([cv2.GaussianBlur(frame, (0, 0), radius) for frame in noise])

@@ -29,6 +29,10 @@ class RecordingEngine(AdaptiveEngine):
         self.recorded: list[Crops] = []
         super().run(jobs, tracks)
 
+    def _is_cut(self, share: float, last_share: float) -> bool:
+        """Never: a gate whose distrust of history dropped that history from its lessons could not unlearn it."""
+        return False
+
     def _restore(self, job: PlaneJob, track: Track, seen: Comparison) -> None:
         table = seen.cells.reshape(-1, cells.CHANNELS, seen.cells.shape[1]).transpose(0, 2, 1).copy()
         if not self.recorded:  # the luma has no guide
@@ -57,16 +61,19 @@ def play(engine: AdaptiveEngine, tracks: list[Track], example: Example) -> Itera
 
 
 def collect(engine: RecordingEngine, tracks: list[Track], example: Example, rng: Random) -> Iterator[Crops]:
-    """Crops of every frame, each scaled so that its plane's error is 1: their loss is then the plane's PSNR."""
+    """Crops of some frames, each scaled so that its plane's error is 1: their loss is then the plane's PSNR."""
     for time, results in play(engine, tracks, example):
-        for n, (whole, result) in enumerate(zip(engine.recorded, results, strict=True)):
+        # Few of each scene, or the model would know a scene by its noise profile and learn it by heart.
+        count = 2 if len(example.clean[0]) == 1 else int(rng.random() < 4 / len(example.clean[0]) ** 0.6)
+        for n, (whole, result) in enumerate(zip(engine.recorded, results, strict=True) if count else ()):
             clean = example.clean[n][time]
             scale = np.float32((np.mean((result - clean) ** 2) + 1.0) ** -0.5)
-            for _ in range(1 if n else 4 if len(example.clean[0]) == 1 else 2):
-                y, x = rng.integers((len(clean) - CROP) // 4 + 1, size=2)
+            for _ in range(count):
+                y, x = rng.integers(np.subtract(clean.shape, CROP) // 4 + 1)
                 pixels = np.s_[4 * y : 4 * y + CROP, 4 * x : 4 * x + CROP]
                 table = whole.cells[y : y + CROP // 4, x : x + CROP // 4].copy()
                 table[..., cells.PRECISION] = np.minimum(table[..., cells.PRECISION], 1e4) / scale**2
-                table[..., cells.STEP] *= scale
-                new, fused, target = ((plane[pixels] - 128) * scale for plane in (*whole[:2], clean))
+                sign = np.float32(rng.choice((1, -1)))  # a negative teaches as much
+                table[..., [cells.STEP, cells.SIGNED_STEP]] *= sign * scale, sign
+                new, fused, target = ((plane[pixels] - 128) * (sign * scale) for plane in (*whole[:2], clean))
                 yield Crops(new, fused, table, whole.conditions, target)

@@ -1,8 +1,8 @@
 """One training run, from folders of clean footage to a model file."""
 
 import dataclasses
+import importlib
 from dataclasses import dataclass
-from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +10,18 @@ import numpy as np
 from arf_core.errors import SettingsError, TrainingError
 from arf_core.model_file import Model, load_model, save_model
 from arf_core.settings import ITERATIONS
-from arf_core.training import adaptive, classic, noise
-from arf_core.training.fit import Parameters, Report
+from arf_core.training.output import checkpoint_for, with_run
+from arf_core.training.progress import Parameters, Report
 from arf_core.training.scenes import read_material
 
-_DEFAULT_STEPS = {"adaptive": adaptive.STEPS, "classic": classic.STEPS, "noise": noise.STEPS}
+_TRAINERS = {
+    ("adaptive", "adam"): "adaptive",
+    ("classic", "adam"): "classic",
+    ("classic", "coordinate"): "coordinate",
+    ("dgcrf", "adam"): "dgcrf",
+    ("noise", "adam"): "noise",
+}
+"""The module for each kind and method. It is imported when needed, since all but one need JAX."""
 
 
 @dataclass(frozen=True)
@@ -27,45 +34,41 @@ class Plan:
     """Which of the adaptive model's networks to fit."""
     start: str | None = None
     """An adaptive model to go on from. Its other networks are kept."""
+    method: str = "adam"
 
     def __post_init__(self) -> None:
-        if self.kind not in _DEFAULT_STEPS:
-            raise SettingsError(f"the model to train must be one of {', '.join(_DEFAULT_STEPS)}, not {self.kind}")
+        kinds, methods = (dict.fromkeys(names) for names in zip(*_TRAINERS, strict=True))
+        for what, name, known in (("model to train", self.kind, kinds), ("method", self.method, methods)):
+            if name not in known:
+                raise SettingsError(f"the {what} must be one of {', '.join(known)}, not {name}")
+        if (self.kind, self.method) not in _TRAINERS:
+            raise SettingsError("coordinate ascent trains only the classic model")
         if (self.steps is not None and self.steps < 1) or self.seed < 0 or not set(self.iterations) <= set(ITERATIONS):
             raise SettingsError("steps must be 1 or more, the seed 0 or more, and iterations 1, 2, 3 or 4")
         if self.kind != "adaptive" and (self.start or self.iterations != ITERATIONS):
             raise SettingsError("only the adaptive model can go on from another, or be trained in part")
 
+    def load_start(self) -> Model:
+        start = load_model(self.start) if self.start else Model(self.kind, {}, {})
+        if start.kind != self.kind:
+            raise TrainingError(f"{self.start} is a {start.kind} model, not an adaptive one")
+        return start
+
+    def record(self, steps: int) -> dict[str, object]:
+        private = {"iterations": list(self.iterations), "start": self.start and Path(self.start).name}
+        return dataclasses.asdict(self) | private | {"steps": steps}
+
 
 def train(folders: list[Path], out: Path, plan: Plan, overwrite: bool, report: Report) -> None:
     """Until it ends, the work so far is kept beside `out`, in a file that is marked as a checkpoint."""
-    checkpoint = out.with_name(f"{out.stem}.checkpoint{out.suffix}")
-    if out.exists() and not overwrite:
-        raise TrainingError(f"{out} exists; give --overwrite to replace it")
-    if not out.parent.is_dir() or out.is_dir():
-        raise TrainingError(f"cannot write {out}: it must be a file in an existing folder")
-    start = load_model(plan.start) if plan.start else Model(plan.kind, {}, {})
-    if start.kind != plan.kind:
-        raise TrainingError(f"{plan.start} is a {start.kind} model, not an adaptive one")
-    material = read_material(folders)
-    steps, rng = plan.steps or _DEFAULT_STEPS[plan.kind], np.random.default_rng(plan.seed)
-    record = {
-        **dataclasses.asdict(plan),
-        "steps": steps,
-        "start": plan.start and Path(plan.start).name,
-        "pictures": len(material.pictures),
-        "clips": len(material.clips),
-        "version": metadata.version("arf-denoise"),
-    }
-    training = {"runs": [*start.training.get("runs", []), record]}
+    checkpoint, start = checkpoint_for(out, overwrite), plan.load_start()
+    trainer = importlib.import_module(f"arf_core.training.{_TRAINERS[plan.kind, plan.method]}")
+    material, steps = read_material(folders), plan.steps or trainer.STEPS
+    training = with_run(start, **plan.record(steps), pictures=len(material.pictures), clips=len(material.clips))
 
     def keep(arrays: Parameters, path: Path = checkpoint) -> None:
         save_model(Model(plan.kind, arrays, training), path)
 
-    if plan.kind == "adaptive":
-        arrays = adaptive.train_adaptive(material, start, plan.iterations, steps, rng, report, keep)
-    else:
-        fit_model = classic.train_classic if plan.kind == "classic" else noise.train_noise
-        arrays = fit_model(material, steps, rng, report, keep)
-    keep(arrays, out)
+    in_part = (start, plan.iterations) if plan.kind == "adaptive" else ()
+    keep(trainer.train(material, steps, np.random.default_rng(plan.seed), report, keep, *in_part), out)
     checkpoint.unlink(missing_ok=True)

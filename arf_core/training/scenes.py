@@ -25,6 +25,9 @@ class Material:
     pictures: list[Array]
     clips: list[Array]
 
+    def grey_pictures(self) -> list[Array]:
+        return [cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in self.pictures]
+
 
 def read_material(folders: list[Path]) -> Material:
     """Clips are shrunk, which hides their own noise and compression."""
@@ -51,6 +54,16 @@ def log_uniform(rng: Random, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
+def draw_crops(pictures: list[Array], count: int, each: int, side: int, rng: Random) -> Array:
+    """`each` square float32 crops from each of `count` grey pictures."""
+    crops = []
+    for index in rng.integers(len(pictures), size=count):
+        picture = pictures[index][:, :: rng.choice((1, -1))]  # never turned: upright pictures are not isotropic
+        for y, x in rng.integers(np.subtract(picture.shape, side - 1), size=(each, 2)):
+            crops.append(picture[y : y + side, x : x + side])
+    return np.array(crops, np.float32)
+
+
 def draw_scene(material: Material, rng: Random, length: int, colour: bool) -> list[Array]:
     """Planes, each `length` x H x W float32 from 0 to 255: luma, and with `colour` two chroma planes."""
     frames = _shot(material, rng, length, colour)
@@ -63,7 +76,7 @@ def draw_scene(material: Material, rng: Random, length: int, colour: bool) -> li
     if length > 1 and rng.random() < 0.2:  # colour may change where brightness does not
         for plane in chroma:
             _add_mover(plane, np.full((SIDE, SIDE), rng.normal(0, 25), np.float32), rng)
-    if rng.random() < 0.5:
+    if rng.random() < (0.5 if length > 1 else 0.2):
         chroma = [
             np.array([cv2.resize(f, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for f in c]) for c in chroma
         ]
@@ -77,7 +90,7 @@ def _shot(material: Material, rng: Random, length: int, colour: bool) -> Array:
         frames = _cut_from(_picture(material, rng, True)[None], rng, 1, colour)
     else:
         ground = _picture(material, rng, colour)
-        frames = _animate(_roughen(ground, rng) if rng.random() < 0.4 else ground, rng, length, rng.random() < 0.4)
+        frames = _animate(_roughen(ground, rng) if rng.random() < 0.5 else ground, rng, length, rng.random() < 0.4)
         for _ in range(rng.integers(3)):
             _add_mover(frames, _picture(material, rng, colour), rng)
     frames = np.ascontiguousarray(np.rot90(frames, int(rng.integers(4)), (1, 2))[:, :: rng.choice((1, -1))])
@@ -92,7 +105,7 @@ def _shot(material: Material, rng: Random, length: int, colour: bool) -> Array:
         frames += rng.uniform(0, 255 * (1 - contrast))
     if rng.random() < 0.2:
         for _ in range(rng.integers(1, 4)):
-            _add_wire(frames, rng)
+            add_wire(frames, rng)
     if length > 1 and rng.random() < 0.15:  # flicker, flashes and fades
         gains = np.exp(rng.normal(0, 0.02, length) + (rng.random(length) < 0.1) * rng.normal(0, 0.4, length))
         gains *= np.exp(rng.normal(0, 0.01) * np.arange(length))
@@ -110,8 +123,8 @@ def _picture(material: Material, rng: Random, colour: bool) -> Array:
 def _roughen(picture: Array, rng: Random) -> Array:
     """Plaster, sand or cloth: in one frame it looks like noise, but it moves with the scene."""
     blur = rng.choice((0, rng.uniform(0.3, 1.2)))
-    texture = log_uniform(rng, 2, 18) * grain(rng, (1, *picture.shape[:2]), blur)[0]
-    if rng.random() < 0.6:
+    texture = log_uniform(rng, 3, 20) * grain(rng, (1, *picture.shape[:2]), blur)[0]
+    if rng.random() < 0.4:
         texture *= cv2.resize(rng.random((3, 3), np.float32), picture.shape[1::-1]) > 0.3
     return np.asarray(picture + texture.reshape(*texture.shape, *[1] * (picture.ndim - 2)))
 
@@ -155,7 +168,7 @@ def _add_mover(frames: Array, picture: Array, rng: Random) -> None:
         frame[:] = frame * (1 - moved[..., -1]).reshape(mask.shape) + moved[..., :-1].reshape(frame.shape)
 
 
-def _add_wire(frames: Array, rng: Random) -> None:
+def add_wire(frames: Array, rng: Random) -> None:
     """A thin, faint, winding line that moves on its own."""
     along = np.arange(SIDE, dtype=np.float32)
     contrast, width = rng.choice((-1, -1, 1)) * log_uniform(rng, 8, 60), log_uniform(rng, 0.6, 2.5)

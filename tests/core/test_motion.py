@@ -8,7 +8,7 @@ from arf_core.buffers import Buffers
 from arf_core.kernels import cells, pyramid
 from arf_core.kernels.bands import run_bands
 from arf_core.kernels.planes import as_plane
-from arf_core.motion import TABLE, chroma_field, effort_for, estimate_motion, still_field
+from arf_core.motion import TABLES, chroma_field, effort_for, estimate_motion, still_field
 from core_pictures import noisy, pan
 
 
@@ -24,7 +24,7 @@ def scales(frame):
 def test_ingest_mirrors_and_halves():
     frame = np.random.default_rng(0).integers(4096, size=(37, 21), dtype=np.uint16)
     full, _, quarter = scales(frame)
-    np.testing.assert_array_equal(full, np.pad(frame, ((0, 11), (0, 11)), "reflect"))
+    np.testing.assert_array_equal(full, np.pad(frame, ((0, 11), (0, 11)), "symmetric"))
     np.testing.assert_allclose(quarter, full.reshape(12, 4, 8, 4).mean(axis=(1, 3)))
 
 
@@ -46,16 +46,17 @@ def test_chroma_moves_half_as_far():
     assert (halved == [4, -3]).all()
 
 
-@pytest.mark.parametrize("tolerance", [0.0, 1.0])
-def test_warp_and_features(tolerance):
+@pytest.mark.parametrize(("tolerance", "taps"), [(0.0, 6), (1.0, 4)])
+def test_warp_and_features(tolerance, taps):
     before, after = pan(2, (1.25, -2.5), (64, 112))
     new, old, buffers = scales(noisy(after, 5)), scales(before), Buffers()
     fused, table = buffers.get("fused", 64, 112), buffers.get("cells", 16 * cells.CHANNELS, 28)
     variance = buffers.get("variance", 16, 28)
     variance[:] = np.arange(28)
+    pyramid.extend(as_plane(variance))
     curve = np.float32([0, 8 / 255, *np.linspace(4, 8, cells.KNOTS)])
     field = still_field(fused) + np.float32([-1.25, 2.5])
-    history = (field, tolerance, TABLE, old[0], variance, fused)
+    history = (field, tolerance, TABLES[taps], old[0], variance, fused)
     run_bands(cells.compare, 4, fused.size, new[0], new[2], new[2], curve, *history, table)
 
     assert np.abs(fused - after)[6:-6, 6:-6].mean() < 0.5

@@ -27,7 +27,7 @@ def test_tile_records_against_a_plain_dct():
     old = np.random.default_rng(0).integers(200, size=(48, 48), dtype=np.uint8)
     extra = np.random.default_rng(1).integers(20, size=(48, 48), dtype=np.uint8)
     new = np.roll(old, (3, -6), (0, 1)) + extra
-    (record,) = tile_records(new, old, np.float32([0.5, 0.5]))
+    (record,) = tile_records(np.float32([[[0.5, 0.5]]]), new, old, old, age=1)
     masks = band_masks(np.arange(16)) > 0
     masks[:, 0, :2] = masks[:, :2, 0] = False
     tile = new[16:32, 16:32]
@@ -35,7 +35,11 @@ def test_tile_records_against_a_plain_dct():
     padded = np.pad(2 * tile.astype(float) - change, 1, "edge")
     for slope in (padded[2:, 1:-1] - padded[:-2, 1:-1], padded[1:-1, 2:] - padded[1:-1, :-2]):
         change -= slope * np.sum(change * slope) / np.sum(slope**2)
-    for found, source in ((record[:BANDS], tile), (record[BANDS:MEAN], change)):
+    for found, source in (
+        (record[:BANDS], tile),
+        (record[BANDS : 2 * BANDS], change),
+        (record[2 * BANDS : MEAN], change),
+    ):
         power = (dct_matrix(16) @ source @ dct_matrix(16).T) ** 2
         np.testing.assert_allclose(found, [power[mask].mean() for mask in masks], rtol=1e-3)
     assert record[MEAN] == pytest.approx(tile.mean())
@@ -69,6 +73,13 @@ def test_photon_noise_rises_with_brightness():
     clean = pan(8, size=SIZE)
     profile = profiles(noisy(clean, np.sqrt(clean)))[-1]
     np.testing.assert_allclose(profile.sigma_by_brightness[1:-1], np.sqrt(profile.brightness[1:-1]), rtol=0.15)
+
+
+@pytest.mark.parametrize("speed", [0, 1, 4])
+def test_texture_that_looks_like_noise_is_told_by_its_lasting(speed):
+    wall = picture(240, 400) / 3 + np.random.default_rng(2).normal(90, 12, (240, 400))
+    clean = np.array([wall[:, speed * t : speed * t + 320] for t in range(14)])
+    assert profiles(noisy(clean, 15))[-1].sigma == pytest.approx(15, rel=0.12)  # the two together are 19
 
 
 def test_borders_and_text_are_ignored():

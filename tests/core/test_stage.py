@@ -16,7 +16,7 @@ from arf_core.kernels.planes import new_plane
 
 
 def twin(x, analysis, synthesis, precision, pooling=None):
-    windows = sliding_window_view(np.pad(x.astype(float), 4, "reflect"), (5, 5))
+    windows = sliding_window_view(np.pad(x.astype(float), 4, "symmetric"), (5, 5))
     r = np.einsum("yxab,fab->fyx", windows, analysis.reshape(13, 5, 5))
     energy = r**2 if pooling is None else r**2 + np.einsum("kf,kg,gyx->fyx", pooling[1], pooling[0], r**2)
     phi = r / (1 + np.pad(np.broadcast_to(precision, x.shape), 2, "edge") * energy)

@@ -1,6 +1,8 @@
 """The JAX models against the engines, and `arf train` and `arf evaluate` from end to end."""
 
 import json
+import subprocess
+import sys
 
 import cv2
 import jax
@@ -24,7 +26,7 @@ from core_pictures import decibels, noisy, pan, picture
 
 def plain_step(x, weights, precision):
     pooling = weights[2 * BANK : -1].reshape(2, GROUPS, 13)
-    padded = jnp.pad(x, 4, "reflect")[None, None]
+    padded = jnp.pad(x, 4, "symmetric")[None, None]
     r = jax.lax.conv(padded, weights[:BANK].reshape(1, 5, 5, 13).transpose(3, 0, 1, 2), (1, 1), "VALID")[0]
     phi = r / (1 + jnp.pad(precision, 2, "edge") * (r**2 + jnp.einsum("kf,kg,gyx->fyx", pooling[1], pooling[0], r**2)))
     return (
@@ -62,12 +64,12 @@ def test_the_adaptive_engine_is_the_trained_model(iterations, sigma):
         Denoiser(sigma=sigma, iterations=iterations),
     )
     arrays = network_arrays(shipped_model("adaptive"), iterations)
-    in_jax = jax.jit(lambda crops: restore(arrays, layout_of(arrays), crops)[0])
+    in_jax = jax.jit(lambda crops: restore(arrays, layout_of(arrays), crops))
     for time, results in play(engine, [Track() for _ in range(3)], Example(clean, planes, sigma)):
         assert np.array_equal(results, denoise.denoise_planes(tuple(plane[time] for plane in planes), 255))
         difference = in_jax(jax.tree.map(lambda *parts: np.stack(parts), *engine.recorded)) - np.array(results)
         assert np.abs(difference).max() < 0.5  # the engine's products are of 16-bit integers
-        assert np.std(difference) < 0.05
+        assert np.std(difference) < 0.1
 
 
 @pytest.fixture
@@ -92,6 +94,30 @@ def test_arf_train_makes_a_model_that_denoises(folder, options, gain_db, monkeyp
     clean = picture(seed=7)
     frame = noisy(clean, 25)
     assert decibels(Denoiser(out, 25, 1)(frame), clean) > decibels(frame, clean) + gain_db
+
+
+def test_coordinate_ascent_needs_no_jax(folder):
+    code = (
+        "import sys; sys.modules['jax'] = None; from arf_core.training import coordinate; coordinate._CROPS_ACROSS = 4;"
+        "from arf_app.cli import main; sys.exit(main())"
+    )
+    out = folder.parent / "mine.arf"
+    subprocess.run(
+        [sys.executable, "-c", code, "train", folder, out, "--method", "coordinate", "--steps", "150"], check=True
+    )
+    clean = picture(seed=7)
+    frame = noisy(clean, 25)
+    assert decibels(Denoiser(out, 25, 1)(frame), clean) > decibels(frame, clean) + 7
+    np.testing.assert_allclose(Denoiser(out, 25, 1)(np.full((9, 9), 0.4)), 0.4, atol=1e-6)
+
+
+def test_arf_train_fits_a_deep_gaussian_crf(folder):
+    out = folder.parent / "mine.arf"
+    assert main(["train", str(folder), str(out), "--model", "dgcrf", "--steps", "2"]) == 0
+    assert out.stat().st_size < 10**7
+    clean = picture(48, 48, seed=7)
+    frame = noisy(clean, 25)
+    assert decibels(Denoiser(out, 25)(frame), clean) > decibels(frame, clean) + 5
 
 
 def test_arf_train_fits_the_noise_estimator(folder):

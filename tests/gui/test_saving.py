@@ -76,11 +76,11 @@ def test_an_export_shows_progress_lets_playback_go_on_and_can_be_cancelled(user,
     user.open(clip)
     user.choose(user.commands.export, tmp_path / "out.mp4")
     readout = user.window.readout
-    user.until(lambda: readout.export_progress.value() == 50)
+    user.until(lambda: readout.export.progress.value() == 50)
     user.seek(7)
     user.agrees = False
     assert not user.window.close()
-    readout.cancel_export.trigger()
+    readout.export.cancel.trigger()
     assert "15 frames" in user.notice("cancelled").text
     assert not readout.export.isVisible() and not (tmp_path / "out.mp4").exists()
     assert len(decode(tmp_path / "out.partial.mp4")) == 15

@@ -8,7 +8,7 @@ import typer
 
 from arf_app.cli import options
 from arf_core.errors import SettingsError
-from arf_core.settings import ITERATIONS, SHIPPED_MODELS, Settings
+from arf_core.settings import ITERATIONS, LIVE_MODELS, Settings
 
 if TYPE_CHECKING:
     from arf_core.benchmark import Timing
@@ -50,7 +50,7 @@ def bench(
     from arf_core import benchmark
 
     entries = benchmark.contenders(
-        [model] if given("model") else SHIPPED_MODELS, [iterations] if given("iterations") else ITERATIONS
+        [model] if given("model") else LIVE_MODELS, [iterations] if given("iterations") else ITERATIONS
     )
     clips = [benchmark.read_clip(source)] if source else benchmark.demo_clips(colour)
     total, console = len(entries) * (1 if source else len(benchmark.SIZES)), Console(stderr=True)

@@ -1,7 +1,6 @@
 """`arf denoise`: from files or a camera to files, with no window."""
 
 import os
-import re
 import signal
 import sys
 import threading
@@ -38,11 +37,9 @@ def denoise(
     chroma_strength: options.ChromaStrength = options.DEFAULTS.chroma_strength,
     temporal: options.Temporal = options.DEFAULTS.temporal,
     seconds: Annotated[float | None, typer.Option(help="Stop after this long.")] = None,
-    size: Annotated[str | None, typer.Option(metavar="WxH", help="Of a camera or of raw frames.")] = None,
+    size: options.Size = None,
     rate: Annotated[float | None, typer.Option(help="Frames a second, of a camera or of untimed frames.")] = None,
-    raw: Annotated[
-        str | None, typer.Option(metavar="TYPE", help="Read headerless frames: uint8, uint16, rgb24, ...")
-    ] = None,
+    raw: options.Raw = None,
     lossless: Annotated[bool, typer.Option("--lossless", help="Code video exactly.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an existing output, never a source.")] = False,
     extension: Annotated[
@@ -60,7 +57,7 @@ def denoise(
     from arf_core.sinks import SinkOptions
     from arf_core.sources import SourceOptions
 
-    reading, writing = SourceOptions(_parse_size(size), rate, raw), SinkOptions(lossless, overwrite)
+    reading, writing = SourceOptions(options.parse_size(size), rate, raw), SinkOptions(lossless, overwrite)
     first = Job(sources[0], out, settings, reading, writing, seconds=seconds)
     is_batch = len(sources) > 1 or extension or Path(out).is_dir() or out.endswith(("/", os.sep))
     jobs = plan_batch(first, sources, Path(out), extension) if is_batch else [first]
@@ -108,8 +105,8 @@ def _progress_bar(name: str) -> Iterator[Callable[["Progress"], None]]:
         task = bar.add_task(name, total=None, detail="starting")
 
         def show(state: "Progress") -> None:
-            detail = f"{bar.tasks[0].speed or 0:.0f} fps{f', {state.dropped} dropped' if state.dropped else ''}"
-            bar.update(task, completed=state.done, total=state.total, detail=detail)
+            detail = f"{bar.tasks[0].speed or 0:.3g} fps{f', {state.dropped} dropped' if state.dropped else ''}"
+            bar.update(task, completed=state.done + state.share, total=state.total, detail=detail)
 
         yield show
 
@@ -129,11 +126,3 @@ def _stop_on_signals() -> Iterator[threading.Event]:
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)
-
-
-def _parse_size(text: str | None) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    if not (match := re.fullmatch(r"(\d+)[xX×](\d+)", text)):
-        raise SettingsError(f"a size is written like 640x480, not {text}")
-    return int(match[1]), int(match[2])

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from arf_app.gui.system_libraries import check_qt_loads
+from arf_core.errors import SettingsError
 from arf_core.settings import Settings
 
 
@@ -18,5 +19,8 @@ def measure(source: str, settings: Settings, seconds: float, record: Path | None
     """Play `source` for so long, and give the rates and delays of the real window by name."""
     check_qt_loads()
     from arf_app.gui.application import measure_window
+    from arf_core.engines import is_for_stills
 
+    if is_for_stills(settings):
+        raise SettingsError(f"{settings.model} is for stills, and the window does not play it")
     return measure_window(source, settings, seconds, record)

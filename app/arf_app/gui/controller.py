@@ -9,14 +9,15 @@ from arf_app.gui.benchmark_dialog import BenchmarkDialog
 from arf_app.gui.filters_dialog import FiltersDialog
 from arf_app.gui.gauge import Gauge
 from arf_app.gui.opening import Opening
+from arf_app.gui.polishing import Polishing
 from arf_app.gui.preferences import Preferences
 from arf_app.gui.saving import Saving, confirm
 from arf_app.gui.window import MainWindow
-from arf_core.engines import MODEL_SUFFIX, model_filters
+from arf_core.engines import MODEL_SUFFIX, is_for_stills
 from arf_core.errors import ModelError
 from arf_core.player import Notice, Origin, Picture, Player, Readings, Recording, Status
 from arf_core.player.advice import KEEPING_UP, SPEEDS, advise
-from arf_core.settings import Settings
+from arf_core.settings import STILLS_MODEL, Settings
 
 _TICK_MS = 500
 _SLOW_TICKS = 4
@@ -46,6 +47,7 @@ class Controller(QObject):
         self._opening = Opening(self.window, self._background, preferences.recent)
         self._saving = Saving(self.window, self._background)
         self._gauge = Gauge(self.window, self._background)
+        self._polishing = Polishing(self.window, self._background)
         self._ticker = QTimer(self)
         self._ticker.setInterval(_TICK_MS)
         self._slow_ticks = 0
@@ -63,10 +65,12 @@ class Controller(QObject):
         self._player.record(recording)
 
     def configure(self, settings: Settings) -> bool:
-        """A model that cannot be loaded is reported, and changes nothing."""
+        """A model that cannot be loaded is reported, and one for stills does this frame. Both change nothing."""
         try:
             if (settings.model, settings.iterations) != (self.settings.model, self.settings.iterations):
-                model_filters(settings)
+                if is_for_stills(settings):
+                    self._polish(settings.model)
+                    return False
                 if self.filters.isVisible():
                     self.filters.show_model(settings)
             self.settings = settings
@@ -87,6 +91,7 @@ class Controller(QObject):
         """Make every file whole and end the threads."""
         banner = self.window.banner
         self._saving.cancel_export()
+        self._polishing.cancel()
         if self.benchmark:
             self.benchmark.stop()
         banner.dismiss()
@@ -117,12 +122,14 @@ class Controller(QObject):
             commands.snapshot: self._snapshot,
             commands.load_reference: self._ask_reference,
             commands.drop_reference: lambda: self._use_reference(None),
+            commands.polish: lambda: self._polish(STILLS_MODEL),
             commands.load_model: self._ask_model,
             commands.filters: self._show_filters,
             commands.benchmark: self._show_benchmark,
         }.items():
             action.triggered.connect(respond)
         self._opening.chosen.connect(self._open_chosen)
+        self._polishing.finished.connect(self._show_picture)
         self._ticker.timeout.connect(self._tick)
         window.denoise.wanted.connect(self.configure)
         window.added_noise.changed.connect(lambda: self.configure(self.settings))
@@ -142,8 +149,8 @@ class Controller(QObject):
                 if update.status.source.files:
                     self._opening.remember(update.status.origin)
         if update.picture:
-            window.view.show_picture(update.picture)
-            self._gauge.refresh()
+            self._show_picture(update.picture)
+        self._polishing.follow(self.status)
         if replace(old, index=self.status.index) != self.status:
             window.show_status(self.status)
             self._ticker.start() if self.status.playing else self._ticker.stop()
@@ -151,6 +158,16 @@ class Controller(QObject):
         window.show_progress(self.status)
         for notice in update.notices:
             window.banner.tell(notice)
+
+    def _show_picture(self, picture: Picture) -> None:
+        self.window.view.show_picture(picture)
+        self._gauge.refresh()
+
+    def _polish(self, model: str) -> None:
+        if self.window.commands.polish.isEnabled():
+            self._player.pause()
+            self._polishing.ask(model)
+            self._polishing.follow(self.status)
 
     def _painted(self, picture: Picture) -> None:
         if picture.since_s is not None:

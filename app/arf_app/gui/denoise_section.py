@@ -8,8 +8,8 @@ from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
 from PyQt6.QtGui import QAction, QActionGroup
 from PyQt6.QtWidgets import QCheckBox, QComboBox
 
-from arf_app.gui.controls import Section, Segments, Slider, described, number_box, row
-from arf_core.settings import ITERATIONS, MAX_STRENGTH, SHIPPED_MODELS, Settings
+from arf_app.gui.controls import Section, Segments, Slider, button, described, number_box, row
+from arf_core.settings import ITERATIONS, LIVE_MODELS, MAX_STRENGTH, Settings
 
 
 class DenoiseSection(Section):
@@ -17,12 +17,12 @@ class DenoiseSection(Section):
 
     wanted = pyqtSignal(Settings)
 
-    def __init__(self) -> None:
+    def __init__(self, polish: QAction) -> None:
         super().__init__("denoise", "Denoise")
         self._settings = Settings()
         self.model = described(QComboBox(), "Model", "A shipped model, or one added by Tools > Load Model")
         self.model.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        for name in SHIPPED_MODELS:
+        for name in LIVE_MODELS:
             self.model.addItem(name.capitalize(), name)
         self.model.currentIndexChanged.connect(lambda: self._want(model=self.model.currentData()))
         self.iterations = QActionGroup(self)
@@ -50,9 +50,10 @@ class DenoiseSection(Section):
         self.add(self.strength, "Strength")
         self.add(self.chroma, "Colour")
         self.add(self.temporal, "Temporal")
+        self.add(button(polish), "Still")
 
     def own_models(self) -> tuple[str, ...]:
-        return tuple(self.model.itemData(index) for index in range(len(SHIPPED_MODELS), self.model.count()))
+        return tuple(self.model.itemData(index) for index in range(len(LIVE_MODELS), self.model.count()))
 
     def offer_model(self, model: str) -> None:
         if self.model.findData(model) < 0:

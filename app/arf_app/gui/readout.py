@@ -1,7 +1,7 @@
-"""The status bar: the source or the pixel under the cursor, an export's progress, and rates, delay and drops."""
+"""The status bar: the source or the pixel under the cursor, background work, and rates, delay and drops."""
 
 from PyQt6.QtGui import QAction
-from PyQt6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar
+from PyQt6.QtWidgets import QHBoxLayout, QProgressBar, QSizePolicy, QStatusBar, QWidget
 
 from arf_app.gui.controls import button, label, row
 from arf_app.gui.render import cut
@@ -16,6 +16,32 @@ _DROPS_TIP = (
 )
 
 
+class Task(QWidget):
+    """Work in the background: its name, how far it is, and a button to cancel it."""
+
+    def __init__(self, noun: str) -> None:
+        super().__init__()
+        self.name = label()
+        self.progress = QProgressBar()
+        self.progress.setAccessibleName(f"Progress of the {noun}")
+        self.progress.setTextVisible(False)
+        self.progress.setFixedWidth(110)
+        self.cancel = QAction(icon("close"), f"Cancel the {noun}", self)
+        cancel = button(self.cancel)
+        cancel.setFixedSize(20, 20)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(row(self.name, self.progress, cancel, spacing=4))
+
+    def begin(self, name: str) -> None:
+        self.name.setText(name)
+        self.show_share(0)
+        self.show()
+
+    def show_share(self, share: float) -> None:
+        self.progress.setValue(min(int(100 * share), 100))
+
+
 class Readout(QStatusBar):
     def __init__(self) -> None:
         super().__init__()
@@ -24,19 +50,13 @@ class Readout(QStatusBar):
         self.subject.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.rates = label(role="quiet")
         self.rates.setToolTip(_DROPS_TIP)
-        self.export_name = label()
-        self.export_progress = QProgressBar()
-        self.export_progress.setAccessibleName("Export progress")
-        self.export_progress.setTextVisible(False)
-        self.export_progress.setFixedWidth(110)
-        self.cancel_export = QAction(icon("close"), "Cancel the export", self)
-        cancel = button(self.cancel_export)
-        cancel.setFixedSize(20, 20)
-        self.export = row(self.export_name, self.export_progress, cancel, spacing=4)
+        self.export = Task("export")
+        self.polishing = Task("DGCRF run")
         self.addWidget(self.subject, 1)
-        self.addPermanentWidget(self.export)
-        self.addPermanentWidget(self.rates)
+        for widget in (self.polishing, self.export, self.rates):
+            self.addPermanentWidget(widget)
         self.export.hide()
+        self.polishing.hide()
         self.setFixedHeight(self.fontMetrics().height() + 11)
 
     def show_subject(self, status: Status, frames: tuple[Frame, Frame] | None, pixel: tuple[int, int] | None) -> None:

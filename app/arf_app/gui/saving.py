@@ -58,7 +58,7 @@ class Saving:
         self._window, self._background = window, background
         self._cancel: threading.Event | None = None
         self._last_folder: Path | None = None
-        window.readout.cancel_export.triggered.connect(self.cancel_export)
+        window.readout.export.cancel.triggered.connect(self.cancel_export)
 
     @property
     def exporting(self) -> bool:
@@ -92,16 +92,14 @@ class Saving:
             added_sigma=added_sigma,
         )
         cancel = self._cancel = threading.Event()
-        readout = self._window.readout
-        readout.export_name.setText(f"Exporting {target.path.name}{' with added noise' * bool(added_sigma)}")
-        readout.export_progress.setValue(0)
-        readout.export.show()
+        task = self._window.readout.export
+        task.begin(f"Exporting {target.path.name}{' with added noise' * bool(added_sigma)}")
         percent = 0
 
         def report(progress: Progress) -> None:
             nonlocal percent
             if percent != (percent := min(100 * progress.done // (progress.total or 1), 100)):
-                self._background.call(readout.export_progress.setValue, percent)
+                self._background.call(task.progress.setValue, percent)
 
         self._background.run(lambda: _describe(export(job, report, cancel)), self._exported, self._exported)
 

@@ -39,7 +39,7 @@ class MainWindow(QMainWindow):
         self.view = CompareView()
         self.gestures = Gestures(self.view)
         self.banner = Banner()
-        self.denoise = DenoiseSection()
+        self.denoise = DenoiseSection(self.commands.polish)
         self.quality = QualitySection()
         self.profile = ProfileSection()
         self.display = DisplaySection(self.view, self.commands)
@@ -110,6 +110,7 @@ class MainWindow(QMainWindow):
     def show_progress(self, status: Status) -> None:
         picture = self.view.picture
         self.commands.snapshot.setEnabled(picture is not None and picture.settled)
+        self.commands.polish.setEnabled(picture is not None and status.recording is None)
         self.denoise.show_colour(picture is not None and picture.result.noisy.layout != "grey")
         self.transport.show_position(status, picture.result.noisy if picture else None)
         self.show_subject(status)
