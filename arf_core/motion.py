@@ -28,9 +28,10 @@ class Effort(NamedTuple):
     """Of the interpolation."""
 
 
-_THOROUGH = (Effort(0, 0, 2, 0.1), Effort(0, 0, 3, 0.05))
+_THOROUGH = (Effort(0, 0, 2, 0.05), Effort(0, 0, 3, 0.05))
 _EFFORTS = {
-    0: (Effort(0, 0, 1, 0.8), Effort(0, 0, 2, 0.2), *_THOROUGH),
+    0: (Effort(0, 0, 1, 0.2), Effort(0, 0, 2, 0.05), *_THOROUGH),
+    200_000: (Effort(0, 0, 1, 0.8), Effort(0, 0, 1, 0.4), *_THOROUGH),
     600_000: (Effort(1, 0, 1, 0.8), Effort(0, 0, 1, 0.8), *_THOROUGH),
     1_500_000: (Effort(1, 1, 1, 2.0, 4), Effort(1, 1, 1, 1.5, 4), *_THOROUGH),
 }

@@ -12,7 +12,7 @@ import numpy as np
 from arf_core.evaluation import Trial, evaluate
 from arf_core.settings import SHIPPED_MODELS, STILLS_MODEL, Settings
 
-SIGMAS = (10, 15, 20, 25, 30, 40, 50)
+SIGMAS = (10, 15, 25, 35, 50)
 
 
 def mean_db(folder: Path, model: str, sigma: float) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from arf_core.frame import Array
 from arf_core.kernels.spectra import BANDS
 from arf_core.model_file import shipped_model
-from arf_core.noise.network import gather_evidence, infer, scatter_places, tile_records
+from arf_core.noise.network import SHAPES, STILL, VIDEO, gather_evidence, infer, scatter_places, tile_records
 from arf_core.noise.profile import NoiseProfile
 
 _FIRST_ROUNDS = 4
@@ -28,7 +28,8 @@ class NoiseEstimator:
     """Owned by one thread."""
 
     def __init__(self) -> None:
-        self._weights = shipped_model("noise").arrays
+        arrays = shipped_model("noise").arrays
+        self._networks = {name: {part: arrays[f"{name}/{part}"] for part in SHAPES} for name in (STILL, VIDEO)}
         self._rng = np.random.default_rng(0)
         self._profiles: list[NoiseProfile] = []
         self._samples = 0  # in the running mean
@@ -78,7 +79,7 @@ class NoiseEstimator:
         if gathered is None:
             return replace(NoiseProfile.white(_TINY), measured=True)
         evidence, quiet, knots = gathered
-        curve, spectrum = infer(np, self._weights, evidence)
+        curve, spectrum = infer(np, self._networks[VIDEO if age else STILL], evidence)
         sigmas = np.exp(np.clip(curve, -12, 8) / 2) * (math.sqrt(quiet) / unit)
         sigma = math.sqrt(evidence.usable @ (evidence.knots @ sigmas) ** 2 / evidence.usable.sum())
         powers, renewal = np.exp(spectrum), 1.0

@@ -17,8 +17,10 @@ from arf_core.kernels.spectra import BANDS, COLUMNS, MEAN, TIES, dct_matrix, sam
 from arf_core.kernels.tiles import TILE
 from arf_core.noise.profile import BAND_SHARES, band_masks
 
+STILL, VIDEO = "still", "video"
+"""A frame without a past is another task, and has its own network."""
 TILES_A_SIDE = 16
-_INPUTS, _WIDTH = 3 * BANDS + 5, 32
+_INPUTS, _WIDTH = 3 * BANDS + 5, 48
 SHAPES = {
     "read": (_INPUTS + 1, _WIDTH),
     "attend": (_WIDTH + 1, 2),

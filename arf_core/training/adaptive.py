@@ -79,6 +79,12 @@ class _Pool:
         return Crops(*map(np.stack, zip(*chosen, strict=True)))
 
 
+def _fading(results: jax.Array, clean: jax.Array) -> jax.Array:
+    """The part of each crop's mean squared error that is a change in the contrast of its fine detail."""
+    detail = clean - jax.image.resize(jax.image.resize(clean, (len(clean), 16, 16), "linear"), clean.shape, "linear")
+    return ((results - clean) * detail).mean(axis=(1, 2)) ** 2 / ((detail**2).mean(axis=(1, 2)) + 0.1)
+
+
 def train_network(
     draw: Draw,
     start: Model,
@@ -87,8 +93,12 @@ def train_network(
     rng: Random,
     report: Report,
     keep: Callable[[Parameters, int], None],
+    caution: float = 0.0,
 ) -> Parameters:
-    """`start`'s arrays, with one network fitted: from its own weights if it has them. `keep` is told the step."""
+    """`start`'s arrays, with one network fitted: from its own weights if it has them. `keep` is told the step.
+
+    Fading of fine detail counts `caution` times more than other error.
+    """
     if f"{iterations}/levels" in start.arrays:
         parameters, peak_rate = network_arrays(start, iterations), PEAK_RATE / 2
         layout = layout_of(parameters)
@@ -108,8 +118,10 @@ def train_network(
         report(f"adaptive, {iterations} it", share, value)
 
     def loss(parameters: Any, crops: Crops) -> jax.Array:
+        results = restore(parameters, layout, crops)
+        errors = crop_errors(results, crops.clean) + (caution * _fading(results, crops.clean) if caution else 0)
         # Half-way between a frame's error and each crop's log error, so that smooth parts get their due.
-        return 3 * jnp.log(crop_errors(restore(parameters, layout, crops), crops.clean) + 2).mean()
+        return 3 * jnp.log(errors + 2).mean()
 
     adopt(parameters)
     fit(loss, parameters, pool.batch, steps.stop, peak_rate, progress, steps.start)
@@ -120,7 +132,7 @@ def train(
     material: Material, steps: int, rng: Random, report: Report, keep: Keep, start: Model, networks: Sequence[int]
 ) -> Parameters:
     def draw(length: int) -> Example:
-        is_colour = rng.random() < (0.2 if length > 1 else 0.35)
+        is_colour = rng.random() < (0.2 if length > 1 else 0.4)
         return add_noise(draw_scene(material, rng, length, is_colour), rng, known_share=0.35)
 
     for iterations in networks:

@@ -19,7 +19,7 @@ def photograph(planes: list[Array], rng: Random) -> tuple[list[Array], list[Arra
     rgb = cv2.resize(rgb[:side, :side], rgb.shape[1::-1], interpolation=cv2.INTER_CUBIC)
     saturation = rng.uniform(0.3, 1)
     to_sensor = (np.eye(3) + saturation / 3) / (1 + saturation) / rng.uniform((1.5, 1, 1.3), (2.4, 1, 2.2))[:, None]
-    light = np.clip(rgb / 255, 0, 1) ** _GAMMA @ to_sensor.T
+    light = np.clip(rgb / 255, 0, 1) ** _GAMMA @ to_sensor.T * log_uniform(rng, 0.3, 1)
     y, x = np.indices(light.shape[:2])
     mosaic = light[y, x, y % 2 + x % 2].astype(np.float32)
     shot_noise = log_uniform(rng, 3e-4, 6e-3)
@@ -28,14 +28,19 @@ def photograph(planes: list[Array], rng: Random) -> tuple[list[Array], list[Arra
     luma_limit, chroma_limit = typical * rng.uniform(0.5, 2.5), typical * rng.uniform(1, 4)
     sharpening, quality = rng.uniform(0, 1.2), int(rng.integers(88, 100))
 
+    contrast, chroma_reach = rng.uniform(0, 0.7), int(rng.integers(1, 4))
+
     def shoot() -> Array:
         raw = (mosaic + level * rng.standard_normal(mosaic.shape, np.float32)) * 32768 + 8192
         colours = cv2.cvtColor(raw.clip(0, 65535).astype(np.uint16), cv2.COLOR_BayerRGGB2RGB_EA).astype(np.float32)
         linear = cv2.transform((colours - 8192) / 32768, np.linalg.inv(to_sensor))
-        luma, *chroma = cv2.split(cv2.transform(255 * linear.clip(1e-4, 1) ** (1 / _GAMMA), OPPONENT))
+        tones = linear.clip(1e-4, 1) ** (1 / _GAMMA)
+        tones += np.float32(contrast) * tones * (1 - tones) * (2 * tones - 1)
+        luma, *chroma = cv2.split(cv2.transform(255 * tones, OPPONENT))
         luma = cv2.bilateralFilter(luma, 5, luma_limit, 1.5)
         luma = luma + sharpening * (luma - cv2.GaussianBlur(luma, (0, 0), 1.2))
-        chroma = [cv2.bilateralFilter(plane, 7, chroma_limit, 2.5) for plane in chroma]
+        for _ in range(chroma_reach):
+            chroma = [cv2.bilateralFilter(plane, 5, chroma_limit, 2.5) for plane in chroma]
         picture = to_uint8(cv2.transform(cv2.merge([luma, *chroma]), np.linalg.inv(OPPONENT))[..., ::-1])
         stored = cv2.imdecode(
             cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], cv2.IMREAD_COLOR_RGB

@@ -1,6 +1,7 @@
 """Fitting the twenty classic models, each warm-started from a neighbour as in the paper."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -11,6 +12,7 @@ from arf_core.engines.classic import LORENTZIAN, SIGMAS, stage_weights
 from arf_core.engines.stages import ATOMS
 from arf_core.frame import Array
 from arf_core.kernels.experts import EXPERTS, POOLING
+from arf_core.model_file import Model
 from arf_core.settings import ITERATIONS
 from arf_core.training.fit import crop_errors, fit
 from arf_core.training.progress import Keep, Parameters, Report
@@ -42,12 +44,18 @@ def _batch(pictures: list[Array], sigma: int, rng: Random) -> tuple[Array, Array
     return clean + rng.standard_normal(clean.shape, np.float32), clean
 
 
-def train(material: Material, steps: int, rng: Random, report: Report, keep: Keep) -> Parameters:
+def train(
+    material: Material, steps: int, rng: Random, report: Report, keep: Keep, start: Model, counts: Sequence[int]
+) -> Parameters:
+    """Each count of iterations begins at σ 25: from `start`'s bank if it has any, or else from the count before."""
     pictures = material.grey_pictures()
     banks = (len(SIGMAS), len(ITERATIONS), EXPERTS)
     model = {"filters": np.zeros((*banks, ATOMS), np.float32), "steps": np.zeros(banks, np.float32)}
+    if start.arrays:
+        start.require({name: array.shape for name, array in model.items()})
+        model = {name: start.arrays[name].copy() for name in model}
 
-    def refit(sigma: int, iterations: int, start: Parameters, length: int, peak_rate: float) -> None:
+    def refit(sigma: int, iterations: int, first: Parameters, length: int, peak_rate: float) -> None:
         def progress(parameters: Parameters, share: float, loss: float) -> None:
             for name, array in model.items():
                 array[SIGMAS.index(sigma), iterations - 1] = parameters[name]
@@ -55,16 +63,17 @@ def train(material: Material, steps: int, rng: Random, report: Report, keep: Kee
             report(f"classic, σ {sigma}, {iterations} it", share, loss)
 
         loss = functools.partial(_loss, sigma=sigma, iterations=iterations)
-        fit(loss, start, lambda: _batch(pictures, sigma, rng), length * steps, peak_rate, progress)
+        fit(loss, first, lambda: _batch(pictures, sigma, rng), length * steps, peak_rate, progress)
 
     def bank(sigma: int, iterations: int) -> Parameters:
         return {name: array[SIGMAS.index(sigma), iterations - 1].copy() for name, array in model.items()}
 
-    start = {"filters": 0.1 * rng.standard_normal((EXPERTS, ATOMS), np.float32), "steps": np.full(EXPERTS, 0.2, "f")}
-    for iterations in ITERATIONS:
-        refit(25, iterations, start, 2, 0.015)
+    first = {"filters": 0.1 * rng.standard_normal((EXPERTS, ATOMS), np.float32), "steps": np.full(EXPERTS, 0.2, "f")}
+    pace = 0.25 if start.arrays else 1
+    for iterations in counts:
+        refit(25, iterations, bank(25, iterations) if start.arrays else first, 2, 0.015 * pace)
         for sigma, neighbour in _WARM_STARTS:
-            refit(sigma, iterations, bank(neighbour, iterations), 1, 0.008)
-        start = bank(25, iterations)
-        start["steps"] *= iterations / (iterations + 1)
+            refit(sigma, iterations, bank(neighbour, iterations), 1, 0.008 * pace)
+        first = bank(25, iterations)
+        first["steps"] *= iterations / (iterations + 1)
     return model

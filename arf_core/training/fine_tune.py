@@ -21,6 +21,7 @@ from arf_core.training.run import Plan
 from arf_core.training.transplant import Transplanter
 
 STEPS = 2000
+_CAUTION = 2.0  # banding resembles a wire, and by PSNR alone both would go
 _LEAST_GAIN_DB = 0.02
 
 
@@ -67,7 +68,7 @@ def fine_tune(recordings: list[Recording], out: Path, plan: Plan, overwrite: boo
 
         if (first := max(done - place * steps, 0)) < steps:
             model = replace(start, arrays=arrays)
-            arrays = adaptive.train_network(draw, model, iterations, range(first, steps), rng, report, keep)
+            arrays = adaptive.train_network(draw, model, iterations, range(first, steps), rng, report, keep, _CAUTION)
 
     verdicts = []
     for iterations in plan.iterations:

@@ -16,15 +16,15 @@ from arf_core.training.noises import add_noise
 from arf_core.training.progress import Keep, Parameters, Report
 from arf_core.training.scenes import Material, Random, draw_scene
 
-STEPS = 50_000
+STEPS = 70_000
 BATCH, STEPS_A_SCENE = 16, 5
 _FLOOR = 0.5
 """A variance, in 8-bit levels, below which errors do not matter: clean pictures hold about as much."""
 
 
-def _examples(material: Material, rng: Random) -> list[tuple[Any, ...]]:
+def _examples(material: Material, rng: Random, name: str) -> list[tuple[Any, ...]]:
     """(evidence, true log variance of each tile, true log spectrum, floor), for a few frames of one scene."""
-    length = int(rng.choice((1, 3, 6, OLDEST + 1), p=(0.4, 0.2, 0.25, 0.15)))
+    length = 1 if name == network.STILL else int(rng.choice((1, 3, 6, OLDEST + 1), p=(0.4, 0.2, 0.25, 0.15)))
     scene = add_noise(
         draw_scene(material, rng, length, rng.random() < (0.2 if length > 1 else 0.45)), rng, known_share=0.08
     )
@@ -56,21 +56,28 @@ def _error(weights: Any, evidence: network.Evidence, levels: Any, powers: Any, f
     return evidence.usable @ jnp.sqrt(error**2 + 0.003).mean(axis=1) / evidence.usable.sum()
 
 
-def train(material: Material, steps: int, rng: Random, report: Report, keep: Keep) -> Parameters:
-    start = {name: rng.normal(0, shape[0] ** -0.5, shape).astype(np.float32) for name, shape in network.SHAPES.items()}
+def _train_network(name: str, material: Material, steps: int, rng: Random, report: Report) -> Parameters:
+    start = {part: rng.normal(0, shape[0] ** -0.5, shape).astype(np.float32) for part, shape in network.SHAPES.items()}
     start["vote"] *= 0.1
-    pool, turns = [example for _ in range(min(steps, 500)) for example in _examples(material, rng)], iter(range(steps))
+    pool, turns = (
+        [example for _ in range(min(steps, 500)) for example in _examples(material, rng, name)],
+        iter(range(steps)),
+    )
 
     def next_batch() -> Any:
         if next(turns) % STEPS_A_SCENE == 0:
-            pool.extend(_examples(material, rng))
+            pool.extend(_examples(material, rng, name))
         return jax.tree.map(lambda *parts: np.stack(parts), *(pool[n] for n in rng.integers(len(pool), size=BATCH)))
 
     def loss(weights: Any, batch: Any) -> jax.Array:
         return jnp.mean(jax.vmap(_error, (None, 0, 0, 0, 0))(weights, *batch))
 
-    def progress(weights: Parameters, share: float, value: float) -> None:
-        keep(weights)
-        report("noise estimator", share, value)
+    return fit(loss, start, next_batch, steps, 0.005, lambda _, *state: report(f"noise estimator, {name}", *state))
 
-    return fit(loss, start, next_batch, steps, 0.005, progress)
+
+def train(material: Material, steps: int, rng: Random, report: Report, keep: Keep) -> Parameters:
+    model: Parameters = {}
+    for name in (network.VIDEO, network.STILL):
+        model |= {f"{name}/{part}": array for part, array in _train_network(name, material, steps, rng, report).items()}
+        keep(model)
+    return model

@@ -53,7 +53,7 @@ def add_noise(clean: list[Array], rng: Random, known_share: float) -> Example:
     if codec < 0.22:
         quality = int(rng.integers(50, 97))
         noisy = [through_jpeg(plane, quality) for plane in noisy]
-    elif codec < 0.7 and len(clean[0]) > 1:
+    elif codec < 0.6 and len(clean[0]) > 1:
         crf, preset = int(rng.integers(18, 28)), str(rng.choice(("veryfast", "medium")))
         noisy = [through_h264(plane, crf, preset) for plane in noisy]
     return Example(clean, [to_uint8(plane).astype(np.float32) for plane in noisy], None)

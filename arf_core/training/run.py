@@ -31,9 +31,9 @@ class Plan:
     """For each network."""
     seed: int = 0
     iterations: tuple[int, ...] = ITERATIONS
-    """Which of the adaptive model's networks to fit."""
+    """The counts to fit."""
     start: str | None = None
-    """An adaptive model to go on from. Its other networks are kept."""
+    """A model of the same kind to go on from. Its other counts are kept."""
     method: str = "adam"
 
     def __post_init__(self) -> None:
@@ -45,13 +45,19 @@ class Plan:
             raise SettingsError("coordinate ascent trains only the classic model")
         if (self.steps is not None and self.steps < 1) or self.seed < 0 or not set(self.iterations) <= set(ITERATIONS):
             raise SettingsError("steps must be 1 or more, the seed 0 or more, and iterations 1, 2, 3 or 4")
-        if self.kind != "adaptive" and (self.start or self.iterations != ITERATIONS):
-            raise SettingsError("only the adaptive model can go on from another, or be trained in part")
+        if not self.has_parts and (self.start or self.iterations != ITERATIONS):
+            raise SettingsError("only adaptive, and classic by Adam, can go on from a model or be trained in part")
+        if self.kind == "classic" and self.iterations != ITERATIONS and not self.start:
+            raise SettingsError("a classic model has every iteration count, so training some of them needs --start")
+
+    @property
+    def has_parts(self) -> bool:
+        return _TRAINERS[self.kind, self.method] in ("adaptive", "classic")
 
     def load_start(self) -> Model:
         start = load_model(self.start) if self.start else Model(self.kind, {}, {})
         if start.kind != self.kind:
-            raise TrainingError(f"{self.start} is a {start.kind} model, not an adaptive one")
+            raise TrainingError(f"{self.start} holds a model of kind {start.kind}, not {self.kind}")
         return start
 
     def record(self, steps: int) -> dict[str, object]:
@@ -69,6 +75,6 @@ def train(folders: list[Path], out: Path, plan: Plan, overwrite: bool, report: R
     def keep(arrays: Parameters, path: Path = checkpoint) -> None:
         save_model(Model(plan.kind, arrays, training), path)
 
-    in_part = (start, plan.iterations) if plan.kind == "adaptive" else ()
-    keep(trainer.train(material, steps, np.random.default_rng(plan.seed), report, keep, *in_part), out)
+    more = (start, plan.iterations) if plan.has_parts else ()
+    keep(trainer.train(material, steps, np.random.default_rng(plan.seed), report, keep, *more), out)
     checkpoint.unlink(missing_ok=True)

@@ -90,7 +90,7 @@ def _shot(material: Material, rng: Random, length: int, colour: bool) -> Array:
         frames = _cut_from(_picture(material, rng, True)[None], rng, 1, colour)
     else:
         ground = _picture(material, rng, colour)
-        frames = _animate(_roughen(ground, rng) if rng.random() < 0.5 else ground, rng, length, rng.random() < 0.4)
+        frames = _animate(_roughen(ground, rng) if rng.random() < 0.6 else ground, rng, length, rng.random() < 0.3)
         for _ in range(rng.integers(3)):
             _add_mover(frames, _picture(material, rng, colour), rng)
     frames = np.ascontiguousarray(np.rot90(frames, int(rng.integers(4)), (1, 2))[:, :: rng.choice((1, -1))])
@@ -141,12 +141,12 @@ def _cut_from(clip: Array, rng: Random, length: int, colour: bool) -> Array:
 
 
 def _animate(picture: Array, rng: Random, length: int, still: bool) -> Array:
-    """Pan, shake, turn and zoom."""
+    """Pan, shake, turn and zoom. A coarse sensor aliases, so that fine texture shimmers and no warp can follow it."""
     speed = 0 if still else log_uniform(rng, 0.1, 8)
     path = np.cumsum(speed * (rng.normal(size=2) + rng.normal(0, 0.25, (length, 2))), axis=0)
     path += [rng.uniform(0, max(side - SIDE, 0)) for side in picture.shape[1::-1]] - path.mean(axis=0)
-    turn, zoom = rng.normal(size=2) * min(speed, 2) * (0.15, 0.003) * (rng.random() < 0.5)
-    scale, frames, source = rng.uniform(1, 1.25), [], picture.astype(np.float32)
+    turn, zoom = rng.normal(size=2) * min(speed, 2) * (0.15, 0.006) * (rng.random() < 0.6)
+    scale, frames, source = rng.uniform(1, 1.25 if rng.random() < 0.5 else 1.9), [], picture.astype(np.float32)
     for time, offset in enumerate(path):
         matrix = cv2.getRotationMatrix2D((SIDE / 2, SIDE / 2), turn * time, scale * (1 + zoom) ** time)
         matrix[:, 2] += offset

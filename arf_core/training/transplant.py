@@ -16,7 +16,7 @@ from arf_core.training.scenes import SIDE, Material, Random, add_wire, draw_scen
 
 _PAINTINGS, _LEAVES = 40, 700
 _LEVELS = 12
-_OTHER_NOISE, _EXTRA_WIRES = 0.08, 0.3
+_OTHER_NOISE, _WITH_WIRES = 0.08, 0.45
 _AS_RECORDED = {False: 0.5, True: 0.15}
 """The share of examples that are the user's frames, for a pair and for a still scene."""
 
@@ -41,8 +41,10 @@ class Transplanter:
         if rng.random() < _AS_RECORDED[self._recordings[index].is_still]:
             return Example(clean, noisy, None)
         scene = draw_scene(self._material, rng, len(clean[0]), len(clean) > 1)
-        if rng.random() < _EXTRA_WIRES:
-            add_wire(scene[0], rng)
+        if rng.random() < _WITH_WIRES:  # on a faded ground, where losing them is most of the error
+            scene[0] += (scene[0].mean() - scene[0]) * rng.uniform(0.3, 1)
+            for _ in range(rng.integers(2, 8)):
+                add_wire(scene[0], rng)
         scene = [
             np.array([cv2.resize(frame, like.shape[:0:-1], interpolation=cv2.INTER_AREA) for frame in plane])
             for plane, like in zip(scene, clean, strict=True)

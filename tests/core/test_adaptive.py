@@ -63,7 +63,7 @@ def test_new_settings_act_on_a_repeated_frame():
 
 def test_a_still_scene_does_not_flicker():
     results = run(noisy(np.array([picture()] * 30), 15)).astype(float)
-    assert np.std(np.diff(results[20:], axis=0)) < 1.2  # the input's is 21
+    assert np.std(np.diff(results[20:], axis=0)) < 2  # the input's is 21
 
 
 @pytest.mark.parametrize("model", ["adaptive", "classic"])

@@ -54,7 +54,7 @@ def test_an_interrupted_run_goes_on_and_a_useless_one_is_not_saved(save, tmp_pat
     recordings = [read_pair(save("noisy", banded(MOVING)), save("clean", MOVING), SourceOptions())]
     out, calls = tmp_path / "mine.arf", []
 
-    def spoil(draw, start, iterations, steps, rng, report, keep):
+    def spoil(draw, start, iterations, steps, rng, report, keep, caution):
         calls.append((iterations, steps.start, float(start.arrays["1/stages"].std())))
         arrays = start.arrays | {f"{iterations}/stages": start.arrays[f"{iterations}/stages"] * 0.5}
         keep(arrays, 50 if len(calls) == 1 else 20)

@@ -35,8 +35,10 @@ def train(
     ] = None,
     method: Annotated[str, typer.Option(help="adam, or coordinate for the classic model.")] = "adam",
     steps: Annotated[int | None, typer.Option(help="For each network.", show_default="by model")] = None,
-    iterations: Annotated[list[int] | None, typer.Option(help="Fit only this network. May be repeated.")] = None,
-    start: Annotated[str | None, typer.Option(metavar="MODEL", help="Go on from this adaptive model.")] = None,
+    iterations: Annotated[list[int] | None, typer.Option(help="Fit only this count. May be repeated.")] = None,
+    start: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Go on from this adaptive or classic model.")
+    ] = None,
     seed: Annotated[int, typer.Option(help="Of the first weights, the crops and the noise.")] = 0,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an existing OUT.")] = False,
 ) -> None:
