@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
+from arf_core.cores import occupying_a_core
 from arf_core.errors import ArfError, SettingsError, SourceError
 from arf_core.frame import Frame
 from arf_core.geometry import side_by_side
@@ -16,7 +17,7 @@ from arf_core.settings import Settings
 from arf_core.sinks import Saved, Sink, SinkOptions, open_sink
 from arf_core.sources import Source, SourceInfo, SourceOptions, open_source
 
-_QUEUED_FRAMES = 4
+_QUEUED_FRAMES = 8
 _HEAD_START_PIXELS = 60_000_000
 
 
@@ -162,16 +163,18 @@ class _Run:
     def _read(self, source: Source) -> Iterator[Frame]:
         """A file is read ahead: far at first, while the kernels load. A camera's frames would only grow old."""
         info, frames = source.info, source.frames(max(self._job.start - WARM_UP_FRAMES, 0))
+        read = occupying_a_core()(next) if info.files else next  # a camera or a pipe is mostly waited for
         head_start = min(_HEAD_START_PIXELS // (info.width * info.height), 64) if info.files else 0
-        self._reads.extend(self._reader.submit(next, frames, None) for _ in range(head_start))
+        self._reads.extend(self._reader.submit(read, frames, None) for _ in range(head_start))
 
         def take() -> Frame | None:
             while len(self._reads) < (1 if info.live else _QUEUED_FRAMES):
-                self._reads.append(self._reader.submit(next, frames, None))
+                self._reads.append(self._reader.submit(read, frames, None))
             return self._reads.popleft().result()
 
         return iter(take, None)
 
+    @occupying_a_core()
     def _write(self, sink: Sink, result: Result) -> None:
         if not self._write_failed:  # frames queued behind a failure would leave a hole
             self._write_failed = True

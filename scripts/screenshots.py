@@ -53,7 +53,13 @@ def views(controller: Controller, play_s: float) -> Iterator[tuple[str, QWidget]
     wait(1)
     yield "removed", window
 
+    commands.polish.trigger()
+    wait(1)
+    yield "dgcrf", window
+
     window.display.fold.click()
+    commands.play.trigger()
+    wait(0.3)
     commands.play.trigger()
     commands.modes[Mode.FLIP].trigger()
     commands.fit.trigger()

@@ -113,13 +113,12 @@ def test_noise_that_follows_brightness_does_so_on_other_scenes(save):
     scene = np.broadcast_to(np.stack([picture() * tint for tint in (0.9, 1, 1.1)], axis=-1), (20, 128, 160, 3))
     rng = np.random.default_rng(0)
     recording = read_still(save("wall", noisy(scene + rng.normal(size=scene.shape) * scene / 12, 0)), SourceOptions())
-    examples = list(map(Transplanter([recording], rng).draw, [1] * 40))
-    clean, spoilt = (
-        np.concatenate([planes[0] for planes in side])
-        for side in zip(*((e.clean, e.noisy) for e in examples), strict=True)
-    )
-    dark, bright = (np.median(np.abs(spoilt - clean)[np.abs(clean - level) < 10]) for level in (80, 160))
-    assert bright / dark == pytest.approx(2, abs=0.4)
+    powers = []
+    for example in map(Transplanter([recording], rng).draw, [1] * 40):
+        clean, noise = example.clean[0], np.abs(example.noisy[0] - example.clean[0])
+        if (seen := (clean > 70) & (clean < 180)).any() and clean[seen].std() > 15:
+            powers.append(np.polyfit(np.log(clean[seen]), np.log(noise[seen] + 0.01), 1)[0])
+    assert np.median(powers) == pytest.approx(1, abs=0.2)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The `arf` command. Each command imports what it needs when it runs, so that help comes at once."""
 
+import sys
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -13,6 +14,9 @@ from arf_app.cli.evaluate import evaluate
 from arf_app.cli.train import train
 from arf_app.cli.window import window
 from arf_core.errors import ArfError
+
+_SWITCH_INTERVAL_S = 0.0005
+"""The denoiser needs the GIL between kernels. Python's default would let another thread keep it waiting 5 ms."""
 
 
 class _WindowByDefault(TyperGroup):
@@ -40,6 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit status."""
     # pydicom remarks on every untidy tag by quoting its value, which may be a patient's.
     warnings.filterwarnings("ignore", module="pydicom")
+    sys.setswitchinterval(_SWITCH_INTERVAL_S)
     try:
         return int(app(arguments, prog_name="arf", standalone_mode=False) or 0)
     except typer.TyperException as error:

@@ -22,9 +22,6 @@ from arf_app.gui.window import TITLE
 from arf_core.player import Notice, Origin
 from arf_core.settings import Settings
 
-_SWITCH_INTERVAL_S = 0.0005
-"""The worker needs the GIL between kernels. Python's default would let a repaint keep it waiting 5 ms each time."""
-
 
 def start_qt() -> QApplication:
     said: list[str] = []
@@ -40,7 +37,6 @@ def start_qt() -> QApplication:
     qInstallMessageHandler(None)
     app.setApplicationName("arf-denoise")
     apply_theme(app)
-    sys.setswitchinterval(_SWITCH_INTERVAL_S)
     cv2.setNumThreads(1)  # the cores are the denoiser's, and OpenCV's own threads would spin on them after each paint
     return app
 
