@@ -81,7 +81,9 @@ class _Pool:
 
 def _fading(results: jax.Array, clean: jax.Array) -> jax.Array:
     """The part of each crop's mean squared error that is a change in the contrast of its fine detail."""
-    detail: jax.Array = clean - jax.image.resize(jax.image.resize(clean, (len(clean), 16, 16), "linear"), clean.shape, "linear")
+    detail: jax.Array = clean - jax.image.resize(
+        jax.image.resize(clean, (len(clean), 16, 16), "linear"), clean.shape, "linear"
+    )
     return ((results - clean) * detail).mean(axis=(1, 2)) ** 2 / ((detail**2).mean(axis=(1, 2)) + 0.1)
 
 

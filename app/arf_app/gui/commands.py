@@ -19,6 +19,7 @@ class Commands:
         self._playback_menu()
         self._menu("&Tools")
         self.polish = self._add("&DGCRF on This Frame", "G", "Pause, and denoise with the slow model for stills")
+        self.polish.setIconText("DGCRF")
         self.load_model = self._add("Load &Model…", "Ctrl+Shift+M", "Use a model file of your own")
         self.filters = self._add("Model &Filters…", "Ctrl+Shift+F", "See the model's filters as pictures")
         self.benchmark = self._add("&Benchmark…", "Ctrl+B", "Time each model on this machine")

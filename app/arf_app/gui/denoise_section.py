@@ -8,7 +8,7 @@ from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
 from PyQt6.QtGui import QAction, QActionGroup
 from PyQt6.QtWidgets import QCheckBox, QComboBox
 
-from arf_app.gui.controls import Section, Segments, Slider, button, described, number_box, row
+from arf_app.gui.controls import Section, Segments, Slider, described, number_box, row
 from arf_core.settings import ITERATIONS, LIVE_MODELS, MAX_STRENGTH, Settings
 
 
@@ -17,7 +17,7 @@ class DenoiseSection(Section):
 
     wanted = pyqtSignal(Settings)
 
-    def __init__(self, polish: QAction) -> None:
+    def __init__(self) -> None:
         super().__init__("denoise", "Denoise")
         self._settings = Settings()
         self.model = described(QComboBox(), "Model", "A shipped model, or one added by Tools > Load Model")
@@ -50,7 +50,6 @@ class DenoiseSection(Section):
         self.add(self.strength, "Strength")
         self.add(self.chroma, "Colour")
         self.add(self.temporal, "Temporal")
-        self.add(button(polish), "Still")
 
     def own_models(self) -> tuple[str, ...]:
         return tuple(self.model.itemData(index) for index in range(len(LIVE_MODELS), self.model.count()))

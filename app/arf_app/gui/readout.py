@@ -29,6 +29,7 @@ class Task(QWidget):
         self.cancel = QAction(icon("close"), f"Cancel the {noun}", self)
         cancel = button(self.cancel)
         cancel.setFixedSize(20, 20)
+        cancel.setStyleSheet("padding: 0")
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(row(self.name, self.progress, cancel, spacing=4))
