@@ -37,6 +37,4 @@ def advise(readings: Readings, settings: Settings, speed: float, live: bool) -> 
 
 def _cost(settings: Settings) -> float:
     """In iterations' worth of time. `arf bench` shows these proportions."""
-    if settings.model == "classic":
-        return settings.iterations + 0.1
-    return settings.iterations + 1.4 + 0.6 * settings.temporal
+    return settings.iterations + 0.1 + 0.6 * (settings.temporal and settings.model != "classic")
