@@ -19,7 +19,7 @@ for model, colour in (("adaptive", "#0b7bc1"), ("classic", "#5aa469")):
         axes.annotate(count, point, (0, 7), textcoords="offset points", ha="center", color=colour)
 for name, point in points.items():
     axes.plot(*point, "s", color="#666")
-    axes.annotate(name, point, (0, -14), textcoords="offset points", ha="center", color="#444", fontsize=9)
+    axes.annotate(name, point, (6, -8), textcoords="offset points", color="#444", fontsize=9)
 axes.set(xscale="log", xlabel="frames a second, grey 1080p on two cores", ylabel="PSNR at σ 20, dB")
 axes.xaxis.set_major_formatter("{x:g}")
 axes.margins(0.12)
