@@ -41,20 +41,28 @@ class DgcrfEngine:
         """It keeps no memory."""
 
     def run(self, jobs: list[PlaneJob], tracks: list[Track]) -> None:
-        tiles = [(job, spans) for job in jobs for spans in itertools.product(*map(_spans, job.source.shape))]
-        sizes = np.array([job.source[spans].size for job, spans in tiles])
+        tiles = [
+            (job, sigma, spans)
+            for job, sigma in zip(jobs, map(_nominal_sigma, jobs), strict=True)
+            for spans in itertools.product(*map(_spans, job.source.shape))
+        ]
+        sizes = np.array([job.source[spans].size for job, _, spans in tiles])
         ends = np.r_[0, np.cumsum(sizes)] / sizes.sum()
         with ThreadPoolExecutor(THREADS, "arf-dgcrf") as pool:
-            for (job, spans), (start, end) in zip(tiles, itertools.pairwise(ends), strict=True):
-                self._run_tile(job, spans, pool, functools.partial(_tell, job.progress, start, end))
+            for (job, sigma, spans), (start, end) in zip(tiles, itertools.pairwise(ends), strict=True):
+                self._run_tile(job, sigma, spans, pool, functools.partial(_tell, job.progress, start, end))
 
     def _run_tile(
-        self, job: PlaneJob, spans: tuple[slice, ...], pool: ThreadPoolExecutor, progress: Callable[[float], None]
+        self,
+        job: PlaneJob,
+        sigma: float,
+        spans: tuple[slice, ...],
+        pool: ThreadPoolExecutor,
+        progress: Callable[[float], None],
     ) -> None:
         around = tuple(slice(max(span.start - _OVERLAP, 0), span.stop + _OVERLAP) for span in spans)
         source = np.pad(job.source[around].astype(np.float32), _BORDER, "symmetric")
         middle = source.mean()
-        sigma = _nominal_sigma(job)
         # The correction for faint noise is proportional to its variance.
         boost = max(_LEAST_SIGMA / sigma, 1)
         spread = float(job.in_samples(job.noise.sigma)) * boost

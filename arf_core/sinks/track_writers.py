@@ -180,5 +180,5 @@ def _join(*samples: bytes) -> bytes:
     return len(text).to_bytes(2) + text
 
 
-def codec_name_of(stream: av.stream.Stream) -> str:
+def codec_name_of(stream: Stream) -> str:
     return stream.codec_context.name if stream.codec_context else ""

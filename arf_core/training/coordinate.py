@@ -11,10 +11,11 @@ from arf_core.training.progress import REPORT_EVERY, Keep, Parameters, Report
 from arf_core.training.scenes import Material, Random, draw_crops
 
 SIGMA, STEPS = 25, 2000
+_REPEATS = 6  # of the last space, which gains no filter
 _SPACES = [
     *((count, 3) for count in range(1, 6)),
     *((count, 5) for count in range(5, EXPERTS + 1)),
-    *[(EXPERTS, 5)] * 6,
+    *[(EXPERTS, 5)] * _REPEATS,
 ]
 """How many filters there are, and their side. Each space gets STEPS steps, on new crops."""
 _CROP, _CROPS_ACROSS, _RIM = 48, 18, 4
@@ -97,7 +98,7 @@ def train(material: Material, steps: int, rng: Random, report: Report, keep: Kee
             filters[count - 1] = 3 * _FIRST_MOVE * _zero_sum_move(side, rng)
         search = _Search(pictures, filters[:count], rng)
         for done in range(1, steps + 1):
-            f = count - 1 if done < steps // 5 and space < len(_SPACES) - 6 else int(rng.integers(count))
+            f = count - 1 if done < steps // 5 and space < len(_SPACES) - _REPEATS else int(rng.integers(count))
             move = sizes[f] * _zero_sum_move(side, rng)
             is_kept = search.try_move(f, move) or search.try_move(f, -move)
             sizes[f] *= np.exp(0.1 * (is_kept - _SUCCESS))

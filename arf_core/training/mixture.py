@@ -1,13 +1,12 @@
 """A Gaussian mixture of clean patches, from which the deep Gaussian CRF starts."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from arf_core.engines.gaussian_crf import scorer
 from arf_core.frame import Array
 from arf_core.kernels.mixture import COMPONENTS, PATCH, PIXELS
 from arf_core.training.progress import Report
-from arf_core.training.scenes import Random
+from arf_core.training.scenes import Random, draw_crops
 
 _PICTURES, _PATCHES_EACH = 400, 160
 _STARVED = 0.001
@@ -16,11 +15,7 @@ _HAZE = 4.0  # a variance that is added to all, so that no component is spent on
 
 def _draw_patches(pictures: list[Array], rng: Random) -> Array:
     """N x PIXELS, without their means."""
-    drawn = []
-    for index in rng.integers(len(pictures), size=_PICTURES):
-        windows = sliding_window_view(pictures[index][:, :: rng.choice((1, -1))], (PATCH, PATCH))
-        drawn.append(windows[tuple(rng.integers(windows.shape[:2], size=(_PATCHES_EACH, 2)).T)])
-    patches = np.array(drawn, np.float32).reshape(-1, PIXELS)
+    patches = draw_crops(pictures, _PICTURES, _PATCHES_EACH, PATCH, rng).reshape(-1, PIXELS)
     return np.asarray(patches - patches.mean(axis=1, keepdims=True))
 
 

@@ -105,7 +105,9 @@ def _progress_bar(name: str) -> Iterator[Callable[["Progress"], None]]:
         task = bar.add_task(name, total=None, detail="starting")
 
         def show(state: "Progress") -> None:
-            detail = f"{bar.tasks[0].speed or 0:.3g} fps{f', {state.dropped} dropped' if state.dropped else ''}"
+            from arf_core.benchmark import format_fps  # it imports Numba, which must not delay the first reads
+
+            detail = f"{format_fps(bar.tasks[0].speed or 0)} fps{f', {state.dropped} dropped' if state.dropped else ''}"
             bar.update(task, completed=state.done + state.share, total=state.total, detail=detail)
 
         yield show
