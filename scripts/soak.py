@@ -1,6 +1,6 @@
 """Loop a clip in the real window while recording; then print the memory, and whether every frame is in the file.
 
-python scripts/soak.py [MINUTES] [--stream]    Linux only; needs a display.
+python scripts/soak.py [MINUTES] [--stream] [--size W H] [--rate FPS]    Linux only; needs a display.
 
 With --stream, the clip comes as a live stream from a server on 127.0.0.1, which hangs up every five minutes.
 """
@@ -26,9 +26,9 @@ BITS, SQUARE = 6, 16
 HANG_UP_S = 300
 
 
-def write_numbered_clip(path: Path) -> None:
+def write_numbered_clip(path: Path, options: SourceOptions) -> None:
     """The demo, with each frame's number along its top, as black and white squares."""
-    with open_source("demo", SourceOptions((640, 360))) as demo:
+    with open_source("demo", options) as demo:
         sink = open_sink(path, demo.info, Settings(), SinkOptions())
         for number, frame in zip(range(2**BITS), demo.frames(), strict=False):
             picture = frame.planes[0].copy()
@@ -75,11 +75,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("minutes", type=int, nargs="?", default=20)
     parser.add_argument("--stream", action="store_true")
+    parser.add_argument("--size", type=int, nargs=2, default=(640, 360), help=f"at least {BITS * SQUARE} wide")
+    parser.add_argument("--rate", type=float, default=30)
     arguments = parser.parse_args()
     minutes = arguments.minutes
     with tempfile.TemporaryDirectory() as folder:
         clip, recording = Path(folder, "clip.mp4"), Path(folder, "recording.mp4")
-        write_numbered_clip(clip)
+        write_numbered_clip(clip, SourceOptions(tuple(arguments.size), arguments.rate))
         source = serve(clip) if arguments.stream else clip
         command = ["arf", "bench", "--window", source, "--seconds", str(60 * minutes), "--record", recording]
         with subprocess.Popen(command) as window:
