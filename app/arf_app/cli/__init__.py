@@ -1,5 +1,7 @@
 """The `arf` command. Each command imports what it needs when it runs, so that help comes at once."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -55,6 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
     given = sys.argv[1:] if arguments is None else arguments
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
+    atexit.register(gc.freeze)  # or Python's exit searches all of Numba's objects for garbage, several times
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a pipe on Windows has no σ
     try:
