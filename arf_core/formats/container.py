@@ -16,6 +16,7 @@ from arf_core.frame import MAX_SIDE, check_size
 
 _PICTURE_FORMATS = "png jpg jpeg bmp tif tiff pgm ppm pnm webp gif jp2 tga dpx exr avif fits fit fts stk lsm"
 PICTURE_SUFFIXES = frozenset(f".{name}" for name in _PICTURE_FORMATS.split())
+PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 CODEC_THREADS = min(max(cv2.getNumberOfCPUs() // 2, 1), 8)
 """For a decoder, and for an encoder. More only interrupt the denoiser's threads, which then wait for each other."""
 UNREADABLE = f"it is damaged, larger than {MAX_SIDE:,} pixels a side, or no video, picture, DICOM or TIFF file"
@@ -29,8 +30,12 @@ def open_container(file: Path | BinaryIO) -> InputContainer:
     """A file's name is only a name, and nothing that it refers to is fetched from a network. A stream must be Y4M."""
     try:
         if isinstance(file, Path):
-            known = "image2" if _is_one_picture(file) else None
+            with file.open("rb") as opened:
+                head = opened.read(len(PNG_SIGNATURE))
+            known = "image2" if _is_one_picture(file, head) else None
             options = {"protocol_whitelist": "file"} | ({"pattern_type": "none"} if known else {})
+            if head == PNG_SIGNATURE:  # given a decoder, FFmpeg would decode all of it, only to learn its size
+                options["codec_whitelist"] = "none"
             return av.open(f"file:{file}", "r", known, container_options=options)
         return av.open(file, "r", format="yuv4mpegpipe")
     except (av.FFmpegError, ValueError) as error:
@@ -102,7 +107,6 @@ def _ends_within_an_index(file: BinaryIO, size: int) -> bool:
     return end > size and kind == b"moof"
 
 
-def _is_one_picture(path: Path) -> bool:
+def _is_one_picture(path: Path, head: bytes) -> bool:
     """Where FFmpeg would see more: "%d" as a pattern of names, or the preview that a phone appends to a JPEG."""
-    with path.open("rb") as file:
-        return path.suffix.lower() in PICTURE_SUFFIXES and ("%" in str(path) or file.read(2) == b"\xff\xd8")
+    return path.suffix.lower() in PICTURE_SUFFIXES and ("%" in str(path) or head.startswith(b"\xff\xd8"))

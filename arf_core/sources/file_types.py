@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from arf_core.errors import SourceError
+from arf_core.formats.container import PNG_SIGNATURE
 from arf_core.frame import check_size
 from arf_core.sources.source import CAMERA_RAW
 
@@ -51,7 +52,7 @@ def refuse_unsupported(path: Path) -> None:
     name = path.name.lower()
     if refusal := next((refusal for suffix, refusal in _REFUSALS.items() if name.endswith(f".{suffix}")), None):
         raise SourceError(refusal)
-    if (head := _head(path)).startswith(b"\x89PNG") and head[12:16] == b"IHDR" and len(head) > 24:
+    if (head := _head(path)).startswith(PNG_SIGNATURE) and head[12:16] == b"IHDR" and len(head) > 24:
         width, height = struct.unpack_from(">2I", head, 16)
         check_size(width, height)
         if (width + _FFMPEG_MARGIN) * (height + _FFMPEG_MARGIN) >= _FFMPEG_MOST_PIXELS:

@@ -13,7 +13,7 @@ import av.filter
 from av.sidedata.sidedata import SideDataContainer
 from av.video.reformatter import ColorRange
 
-from arf_core.formats.container import fraction
+from arf_core.formats.container import PNG_SIGNATURE, fraction
 from arf_core.frame import UNSPECIFIED, Appearance, Colour, Orientation
 
 _RESERVED = (0, 3)
@@ -40,7 +40,7 @@ def appearance_of(stream: av.VideoStream, first: av.VideoFrame, path: Path | Non
         chroma_location=first.chroma_location,
         icc_profile=_png_profile(path) if is_png and path else side_data.get("ICC_PROFILE", b""),
     )
-    aspect = fraction(stream.sample_aspect_ratio) or Fraction(1)
+    aspect = fraction(stream.sample_aspect_ratio) or fraction(stream.codec_context.sample_aspect_ratio) or Fraction(1)
     if is_png and stream.container.format.name.endswith(("image2", "png_pipe")):
         aspect = 1 / aspect  # FFmpeg takes pHYs, which counts pixels to a unit, for a pixel's size
     return Appearance(
@@ -117,7 +117,7 @@ def _mastering_display(data: bytes | None) -> str:
 
 def _png_profile(path: Path) -> bytes:
     with path.open("rb") as file, suppress(struct.error, zlib.error):
-        length, kind = (-4, b"") if file.read(8).startswith(b"\x89PNG") else (0, b"IDAT")
+        length, kind = (-4, b"") if file.read(8) == PNG_SIGNATURE else (0, b"IDAT")
         while kind not in (b"IDAT", b"iCCP"):
             file.seek(length + 4, os.SEEK_CUR)
             length, kind = struct.unpack(">I4s", file.read(8))

@@ -9,6 +9,7 @@ import pytest
 import tifffile
 
 from arf_core.errors import SinkError, SourceError
+from arf_core.formats.container import open_container
 from arf_core.formats.display import to_display
 from arf_core.frame import Appearance, Colour, Frame
 from arf_core.sources import SourceOptions, open_source
@@ -151,3 +152,15 @@ def test_raw_frames_of_a_stated_size_and_type(tmp_path, name, stored):
 def test_a_picture_is_known_by_its_content(tmp_path):
     (tmp_path / "in.jpg").write_bytes(imagecodecs.png_encode(STACK[0]))
     assert np.array_equal(values(tmp_path / "in.jpg"), STACK[:1])
+
+
+def test_a_png_is_not_decoded_by_opening_it_and_an_animated_one_keeps_its_times(tmp_path):
+    (path := tmp_path / "in.png").write_bytes(imagecodecs.png_encode(random_pixels((8, 8))))
+    with open_container(path) as container:
+        assert container.streams.video[0].codec_context.format is None
+    path.write_bytes(imagecodecs.apng_encode(run := random_pixels((3, 8, 8, 3)), delay=200))
+    frames = read(path)
+    assert np.array_equal([frame.planes[0] for frame in frames], run)
+    assert [frame.timestamp_s for frame in frames] == pytest.approx([0, 0.2, 0.4])
+    with open_source(path) as source:
+        assert source.info.rate_fps == 5
