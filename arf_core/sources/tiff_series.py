@@ -94,7 +94,7 @@ def series_of(file: TiffFile, notes: list[str]) -> list[Series]:
     with suppress(Exception):  # whatever tifffile makes of damaged bytes, the pages before them are good
         if first.is_shaped and len(file.pages) > 2 and all(file.pages.get(n).aspage().is_shaped for n in (1, 2, -1)):
             file.is_shaped = False  # type: ignore[attr-defined]  # a series for each page would take quadratic time
-        found = file.series
+        found = _plain_series(file) or file.series
     if file.is_imagej and not (found and found[0].kind in ("imagej", "ome", "mmstack")):
         return [_short_imagej(file)]
     if first.is_shaped and len(found) == 1 and not chain_is_whole(file) and not first.is_final:
@@ -121,6 +121,19 @@ def with_time_named(axes: Axes) -> Axes:
     """Where no axis is called time, the outermost one without a name is taken for it."""
     unnamed = next((letter for letter in axes.letters if letter in _UNNAMED), None)
     return axes if "T" in axes.letters or not unnamed else Axes(axes.letters.replace(unnamed, "T", 1), axes.shape)
+
+
+def _plain_series(file: TiffFile) -> list[TiffPageSeries]:
+    """One stack and its thumbnails, in a file with no metadata; else nothing. tifffile takes quadratic time there."""
+    if file.is_uniform or file.flags - {"multipage"}:
+        return []
+    alike: dict[int, list[Page]] = {}
+    for page in file.pages:
+        if page.subifds or not page.shape:
+            return []
+        alike.setdefault(page.hash, []).append(page)
+    stacks = [pages for pages in alike.values() if len(pages) > 1 and not pages[0].aspage().is_reduced]
+    return [TiffPageSeries(pages, kind="generic") for pages in alike.values()] if len(stacks) == 1 else []
 
 
 def _laid_out(series: TiffPageSeries) -> Series:

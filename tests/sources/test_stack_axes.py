@@ -128,6 +128,24 @@ def test_a_thumbnail_is_never_taken_for_the_picture(tmp_path, metadata, marked):
     assert np.array_equal([frame.planes[0] for frame in read(path)], RUN)
 
 
+@pytest.mark.parametrize("metadata", [None, {}])
+@pytest.mark.parametrize("previews_at", [(0,), (12,), range(12)])
+def test_a_long_stack_with_previews_is_not_left_to_tifffiles_quadratic_search(
+    tmp_path, monkeypatch, metadata, previews_at
+):
+    searched = []
+    monkeypatch.setattr(tifffile.TiffFile, "_series_generic", searched.append)
+    run = random_pixels((12, 16, 16))
+    with tifffile.TiffWriter(path := tmp_path / "in.tif") as writer:
+        for index in range(13):
+            if index in previews_at:
+                writer.write(run[0, :4, :4], subfiletype=1, metadata=metadata)
+            for frame in run[index : index + 1]:
+                writer.write(frame, metadata=metadata)
+    assert np.array_equal([frame.planes[0] for frame in read(path)], run)
+    assert not searched
+
+
 @pytest.mark.parametrize(("name", "cause"), [("a.tif", "camera raw"), ("a.CR3", "camera raw"), ("a.czi", "Zeiss CZI")])
 def test_a_format_that_is_not_supported_is_refused_as_that(tmp_path, name, cause):
     tifffile.imwrite(tmp_path / name, RUN[0], extratags=[("DNGVersion", "B", 4, (1, 4, 0, 0), True)])
