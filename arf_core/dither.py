@@ -6,6 +6,8 @@ from numpy.typing import DTypeLike
 from arf_core.frame import Array
 
 DITHER_SIDE = 16
+_BAND_ROWS = 2 * DITHER_SIDE
+"""Rounded at a time, so that their float64 copy stays in the cache."""
 
 
 def _bayer(side: int) -> Array:
@@ -23,7 +25,13 @@ Its rows are doubled, so that a vector can start anywhere in the first half.
 
 def dithered(values: Array, dtype: DTypeLike, corner: tuple[int, int] = (0, 0)) -> Array:
     """HxW or HxWx3 floats as integers that fit `dtype`. The first lies at `corner` of its picture."""
-    rows, columns = ((start + np.arange(side)) % DITHER_SIDE for start, side in zip(corner, values.shape, strict=False))
-    dither, limits = DITHER[rows][:, columns].astype(float), np.iinfo(dtype)
-    whole = np.rint(values + (dither if values.ndim == 2 else dither[..., None]))
-    return np.asarray(whole.clip(limits.min, np.nextafter(limits.max + 1.0, 0)).astype(dtype))
+    sides = (_BAND_ROWS, values.shape[1])
+    rows, columns = ((start + np.arange(side)) % DITHER_SIDE for start, side in zip(corner, sides, strict=True))
+    dither, limits = DITHER[rows][:, columns].astype(float, order="C"), np.iinfo(dtype)
+    dither, result = dither if values.ndim == 2 else np.dstack([dither] * 3), np.empty(values.shape, dtype)
+    highest = np.nextafter(limits.max + 1.0, 0)
+    for top in range(0, len(values), _BAND_ROWS):
+        band = values[top : top + _BAND_ROWS]
+        band = band + dither[: len(band)]
+        result[top : top + _BAND_ROWS] = np.rint(band, out=band).clip(limits.min, highest, out=band)
+    return result
