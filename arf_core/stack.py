@@ -47,9 +47,11 @@ def denoise_stack(
         peak = _WIDE_PEAK
     extras = {name: settings.pop(name) for name in ("progress", "threads") if name in settings}
     chosen = Settings(**settings | {"model": os.fspath(settings.get("model", Settings.model))})
+    step = LookAhead(chosen, look_ahead if "T" in axes else 0, **extras)
     for place in np.ndindex(sources.shape[: stack.ndim - len(inner)]):
         frames, results = (array[place] if "T" in axes else array[place][None] for array in (sources, targets))
-        _denoise_run(LookAhead(chosen, look_ahead, **extras), frames, results, full_scale(stack, peak))
+        _denoise_run(step, frames, results, full_scale(stack, peak))
+        step.reset()
     return result
 
 
@@ -65,7 +67,9 @@ def _denoise_run(step: LookAhead, frames: Array, results: Array, peak: float) ->
     middle = 0.0 if is_direct or not frames.size else float(np.median(whole(0)[::7, ::7]))
 
     def given(index: int) -> Array:
-        return whole(index) if is_direct else (whole(index).astype(np.float64) - middle).astype(np.float32)
+        if is_direct:
+            return whole(index)
+        return np.subtract(whole(index), middle, out=np.empty(frames.shape[1:], np.float32), dtype=np.float64)
 
     def denoised() -> Iterator[Denoised]:
         for index in range(len(frames)):
@@ -74,7 +78,7 @@ def _denoise_run(step: LookAhead, frames: Array, results: Array, peak: float) ->
 
     for index, ((clean,), _) in enumerate(denoised()):
         if not is_direct:
-            clean = whole(index) + (clean - given(index)).astype(np.float64)
+            clean = np.add(whole(index), clean - given(index), dtype=np.float64)
         if (holes := missing[index]) is not None:
             if results.dtype.kind != "f":
                 raise FrameError(f"the stack holds NaN or infinity, which {results.dtype} cannot")
