@@ -13,9 +13,9 @@ from arf_core.run.keeping_up import Governor
 from arf_core.run.pipeline import WARM_UP_FRAMES, Pipeline, Result
 from arf_core.run.player.meter import Meter
 from arf_core.run.player.origin import Origin
+from arf_core.run.player.outlets import Outlets
 from arf_core.run.player.status import Notice, Outbox, Picture, Prepared, Status
 from arf_core.run.reader import End, Reader
-from arf_core.run.writer import Output, Writer
 
 MAX_LAG_S = 0.25
 """Lateness up to this is made up by hurrying. Beyond it a file plays slower, since no frame is ever skipped."""
@@ -30,9 +30,7 @@ class Playback:
         self.status = Status()
         self.recipe = Recipe()
         self.reader: Reader | None = None
-        self.writers: tuple[Writer, ...] = ()
-        self.feed: Writer | None = None
-        """Gets every picture that is shown, of whichever source."""
+        self.outlets = Outlets(self.report, meter)
         self.governor: Governor | None = None
         self._auto_iterations = False
         self._outbox, self._meter = outbox, meter
@@ -42,8 +40,6 @@ class Playback:
         self._seeking = False  # `_recent` is being refilled, up to `status.index`
         self._look_first = False
         self._steps = 0
-        self._current: Result | None = None
-        self._owed: tuple[Writer, ...] = ()  # those that have not had the current frame
         self._due_s = 0.0  # of the current frame
         self._step_s = 0.0
         self._prepared: Prepared | None = None
@@ -58,7 +54,7 @@ class Playback:
         old, count = self.status, reader.info.frame_count
         same = old.origin is not None and old.origin != origin == replace(old.origin, reference=origin.reference)
         self.close_reader()
-        self.reader, self._current = reader, None
+        self.reader, self.outlets.current = reader, None
         self._meter.clear()
         self.status = replace(old, opening=None, origin=origin, source=reader.info, reconnecting=False, outage=None)
         self.governor = None
@@ -68,7 +64,7 @@ class Playback:
         self._cue(old.index if same else 0)
 
     def close_reader(self) -> None:
-        self.stop_recording()
+        self.outlets.stop_recording()
         if self.reader:
             self.reader.close()
         self.reader = None
@@ -100,7 +96,7 @@ class Playback:
             self.seek(first or 0)
 
     def pause(self) -> None:
-        if not (self.status.live and self.writers):  # a camera's recording keeps true time
+        if not (self.status.live and self.outlets.writers):  # a camera's recording keeps true time
             self.report(playing=False)
 
     def seek(self, index: int) -> None:
@@ -125,36 +121,12 @@ class Playback:
         if self.status.last_index is not None:
             self.report(marks=(first, last) if first is None or last is None or first <= last else (last, first))
 
-    def start_recording(self, writer: Writer) -> None:
-        """It begins with the frame on show, unless that is a paused camera's."""
-        self.writers += (writer,)
-        self._owed += () if self.status.live else (writer,)
-        self.report(recording=tuple(each.output for each in self.writers))
-
-    def stop_recording(self, output: Output | None = None) -> None:
-        """That output, or all."""
-        if ending := [writer for writer in self.writers if output in (None, writer.output)]:
-            self._record()
-            for writer in ending:
-                writer.close()
-            self.writers = tuple(writer for writer in self.writers if writer not in ending)
-            self._owed = tuple(writer for writer in self._owed if writer not in ending)
-            self.report(recording=tuple(writer.output for writer in self.writers))
-
-    def set_feed(self, feed: Writer | None) -> None:
-        if self.feed:
-            self.feed.close(whole=False)
-        self.feed = feed
-        if feed and self._current:
-            feed.write(self._current)
-        self.report(virtual_camera=feed is not None)
-
     def halt(self, error: Exception) -> None:
         """Stop where we are after a failure."""
         self._backlog.clear()
         self._seeking, self._steps = False, 0
         self.report(Notice.of_error(error), playing=False)
-        self.stop_recording()
+        self.outlets.stop_recording()
 
     def turn(self) -> float | None:
         """Do one frame's work. Returns the seconds until there is more, or None if that depends on others."""
@@ -207,12 +179,13 @@ class Playback:
                 return
         elif not self._recent:
             self.halt(item.error or SourceError(f"the source ends before frame {self.status.index + 1}"))
-            if self._current and self._current.noisy.index < self.status.index:
-                self._cue(self._current.noisy.index)
+            if (shown := self.outlets.current) and shown.noisy.index < self.status.index:
+                self._cue(shown.noisy.index)
             return
         elif item.error:
             self.halt(item.error)
-        self._seeking, self._owed, self._current = False, self.writers, None
+        self._seeking, self.outlets.current = False, None
+        self.outlets.owe()
         self._render_again()
 
     def _render_again(self) -> None:
@@ -253,14 +226,14 @@ class Playback:
         if isinstance(item, Frame) and (last is None or item.index <= last):
             self._advance(reader.take(), gap_s)
             return 0
-        self._record()
+        self.outlets.record()
         if isinstance(item, End) and item.error:
             self.halt(item.error)
         elif self.status.loop and self.status.last_index is not None:
             self._cue(first or 0)
         else:
             self.report(playing=False)
-            self.stop_recording()
+            self.outlets.stop_recording()
         return 0
 
     @property
@@ -269,11 +242,11 @@ class Playback:
         return 1 / float(self.status.source.rate_fps) / (1 if self.status.live else self.status.speed)
 
     def _advance(self, frame: Frame, stands_for_s: float = 0.0) -> None:
-        self._record()
+        self.outlets.record()
         self._show(frame, stands_for_s)
         self._recent.append(frame)
-        self._owed = self.writers
-        self._record()
+        self.outlets.owe()
+        self.outlets.record()
 
     def _show(self, frame: Frame, stands_for_s: float) -> None:
         source = self.status.source
@@ -290,9 +263,7 @@ class Playback:
         self._present(result, since_s if self.status.playing else None, as_exported=prepared is not None)
 
     def _present(self, result: Result, since_s: float | None, as_exported: bool) -> None:
-        self._current = result
-        if self.feed:
-            self.feed.write(result)
+        self.outlets.show(result)
         self.status = replace(self.status, index=result.noisy.index)
         self._outbox.post(self.status, Picture(result, since_s, as_exported=as_exported))
 
@@ -308,9 +279,3 @@ class Playback:
         result = self._pipeline.step(frame)
         self._step_s = time.perf_counter() - start_s
         return result
-
-    def _record(self) -> None:
-        """Write the frame on show, once. One that was only sought is written when playback leaves it."""
-        if self._current:
-            owed, self._owed = self._owed, ()
-            self._meter.dropped("recorder", sum(not writer.write(self._current) for writer in owed))

@@ -35,6 +35,7 @@ class Player:
         self._outbox = Outbox(wake)
         self._orders: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._playback = Playback(self._outbox, self.meter)
+        self._outlets = self._playback.outlets
         self._opening: Reader | None = None
         self._closing = False
         self._readers: list[threading.Thread] = []
@@ -50,7 +51,7 @@ class Player:
     @property
     def written(self) -> Written | None:
         """Of the output that was started first."""
-        return next((writer.written for writer in self._playback.writers), None)
+        return next((writer.written for writer in self._outlets.writers), None)
 
     def open(self, origin: Origin) -> None:
         """Play another source. The present one plays on until that has opened, and stays if it cannot be."""
@@ -97,7 +98,7 @@ class Player:
 
     def stop_recording(self, output: Output | None = None) -> None:
         """That output, or all."""
-        self._order(self._playback.stop_recording, output)
+        self._order(self._outlets.stop_recording, output)
 
     def set_virtual_camera(self, on: bool) -> None:
         """Send it every picture that is shown. Unlike a recording, it outlasts a pause and a change of source."""
@@ -199,25 +200,26 @@ class Player:
                 self._open(playback.status.origin, retry=True)
         elif playback.status.playing:
             playback.report(playing=False)
-            playback.stop_recording()
+            self._outlets.stop_recording()
 
     def _record(self, output: Output) -> None:
         playback = self._playback
         if playback.reader is None or playback.status.source is None:
             raise SettingsError("nothing is playing, so there is nothing to record")
-        playback.start_recording(self._new_writer(output, playback.status.source, self._writer_ended))
+        writer = self._new_writer(output, playback.status.source, self._writer_ended)
+        self._outlets.start_recording(writer, with_current=not playback.status.live)  # a paused camera's is stale
         playback.play()
 
     def _set_virtual_camera(self, on: bool) -> None:
-        playback, source = self._playback, self._playback.status.source
+        source = self._playback.status.source
         if not on:
-            playback.set_feed(None)
+            self._outlets.set_feed(None)
         elif source is None:
             raise SettingsError("nothing is open, so there is nothing to send to the virtual camera")
-        elif playback.feed is None:  # as for a live source, it must neither set the pace nor be waited for
+        elif self._outlets.feed is None:  # as for a live source, it must neither set the pace nor be waited for
             size = source.width, source.height
             shown = SourceInfo(source.name, source.kind, *size, source.rate_fps, None, None, live=True)
-            playback.set_feed(self._new_writer(Output(VIRTUAL_CAMERA), shown, self._feed_ended))
+            self._outlets.set_feed(self._new_writer(Output(VIRTUAL_CAMERA), shown, self._feed_ended))
 
     def _new_writer(self, output: Output, source: SourceInfo, ended: Callable[[Writer], None]) -> Writer:
         recipe = VaryingRecipe.like(self._playback.recipe) if self._playback.governor else self._playback.recipe
@@ -226,19 +228,19 @@ class Player:
         return writer
 
     def _feed_ended(self, writer: Writer) -> None:
-        if writer is self._playback.feed:
-            self._playback.set_feed(None)
+        if writer is self._outlets.feed:
+            self._outlets.set_feed(None)
         if error := writer.written.error:
             self._playback.report(Notice.of_error(error))
 
     def _writer_ended(self, writer: Writer) -> None:
-        if writer in self._playback.writers:  # it failed
-            self._playback.stop_recording(writer.output)
+        if writer in self._outlets.writers:  # it failed
+            self._outlets.stop_recording(writer.output)
         self._playback.report(Notice.of_written(writer.written))
 
     def _close(self) -> None:
         self._closing = True
         self._playback.close_reader()
-        self._playback.set_feed(None)
+        self._outlets.set_feed(None)
         if self._opening:
             self._opening.close()
