@@ -88,6 +88,12 @@ def check_box(box: Box, size: tuple[int, int]) -> Box:
     return box
 
 
+def within(boxes: Iterable[Box], size: tuple[int, int]) -> list[Box]:
+    """What a picture of this size holds of boxes that were drawn on another."""
+    cut = ((left, top, min(wide, size[0] - left), min(high, size[1] - top)) for left, top, wide, high in boxes)
+    return [box for box in cut if min(box[2:]) > 0]
+
+
 def blanked(frame: Frame, boxes: Iterable[Box]) -> Frame:
     """Upright, with black over these boxes of the upright picture, in every array that might show what was there."""
     frame = upright(frame)

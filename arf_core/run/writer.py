@@ -74,13 +74,13 @@ class Writer:
     def written(self) -> Written:
         return replace(self._written, dropped=self._dropped)
 
-    def write(self, result: Result) -> bool:
-        """A file waits for the encoder. A live source cannot, so its frame may be dropped, which gives False."""
+    def write(self, result: Result, *, wait: bool = False) -> bool:
+        """A file waits for the encoder. A live source's frame, unless told to `wait`, may be dropped: that is False."""
         if self._source.live and self._last_index is not None:
             self._dropped += result.denoised.index - self._last_index - 1
         self._last_index = result.denoised.index
         try:
-            self._results.put(result, block=not self._source.live)
+            self._results.put(result, block=wait or not self._source.live)
         except queue.Full:
             self._dropped += 1
             return False

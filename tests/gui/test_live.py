@@ -7,11 +7,13 @@ from PyQt6.QtGui import QImage
 from PyQt6.QtWidgets import QApplication, QLabel, QLineEdit
 
 from arf_app.gui.shell.preferences import Preferences
+from arf_app.gui.view.gestures import Tool
 from arf_core.formats import v4l2
 from arf_core.formats.display import to_display
 from arf_core.run import keeping_up
 from arf_core.settings import Settings
-from made_media import decode
+from arf_core.sinks.virtual_camera import VirtualCameraSink
+from made_media import decode, numbered, picture, write_video
 from stream_server import PASSWORD
 
 
@@ -83,6 +85,30 @@ def test_the_virtual_camera_outlasts_a_pause_and_a_change_of_source(user, clip, 
     user.commands.virtual_camera.trigger()
     user.until(lambda: not user.status.virtual_camera)
     assert not user.notices
+
+
+def test_a_blank_reaches_the_virtual_camera_whenever_it_is_drawn(user, clip, loopback, tmp_path, monkeypatch):
+    sent = []
+    monkeypatch.setattr(VirtualCameraSink, "_write", lambda _, frame, __: sent.append(frame.planes[0]))
+
+    def blank(*corners):
+        user.commands.tools[Tool.BLANK].trigger()
+        user.drag(user.at(*corners[:2]), user.at(*corners[2:]))
+
+    user.open(clip)
+    blank(2, 2, 20, 12)
+    user.commands.virtual_camera.trigger()
+    user.until(lambda: sent)
+    assert sent[0][30:44, 42:58].all()
+    blank(40, 28, 60, 46)
+    user.until(lambda: not sent[-1][30:44, 42:58].any())
+    paused = len(sent)
+    user.commands.play.trigger()
+    user.until(lambda: len(sent) > paused + 5)
+    assert not np.stack(sent)[:, 4:10, 4:18].any() and not np.stack(sent)[paused:, 30:44, 42:58].any()
+    user.open(write_video(tmp_path / "small.mp4", [picture(numbered(index, (32, 24))) for index in range(9)]))
+    user.until(lambda: sent[-1].shape == (24, 32) and sent[-1].all())
+    assert user.status.virtual_camera and not user.notices
 
 
 def test_without_a_virtual_camera_the_switch_goes_back_and_says_how_to_get_one(user, clip, loopback, monkeypatch):

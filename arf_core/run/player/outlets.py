@@ -1,7 +1,10 @@
 """Where the frame on show goes besides the screen: into recordings, and to the virtual camera."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
+from arf_core.formats.geometry import blanked, upright_size, within
+from arf_core.frame import Box
 from arf_core.run.pipeline import Result
 from arf_core.run.player.meter import Meter
 from arf_core.run.writer import Output, Writer
@@ -18,12 +21,12 @@ class Outlets:
         """Gets every picture that is shown, of whichever source."""
         self._report, self._meter = report, meter
         self._owed: tuple[Writer, ...] = ()  # those that have not had the current frame
+        self._blanks: tuple[Box, ...] = ()
 
     def show(self, result: Result) -> None:
         """The feed gets it at once, and recordings with `record`."""
         self.current = result
-        if self.feed:
-            self.feed.write(result)
+        self._send()
 
     def owe(self) -> None:
         """Playback has come to another frame, which no recording has had."""
@@ -54,6 +57,19 @@ class Outlets:
         if self.feed:
             self.feed.close(whole=False)
         self.feed = feed
-        if feed and self.current:
-            feed.write(self.current)
+        self._send()
         self._report(virtual_camera=feed is not None)
+
+    def set_blanks(self, blanks: tuple[Box, ...]) -> None:
+        """For the feed. It gets the frame on show again, or a paused call would go on showing what is now hidden."""
+        if blanks != self._blanks:
+            self._blanks = blanks
+            self._send(wait=True)
+
+    def _send(self, wait: bool = False) -> None:
+        if not (self.feed and (result := self.current)):
+            return
+        if self._blanks:  # drawn, perhaps, on the larger picture before this one
+            boxes = within(self._blanks, upright_size(result.denoised))
+            result = replace(result, denoised=blanked(result.denoised, boxes))
+        self.feed.write(result, wait=wait)

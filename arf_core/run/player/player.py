@@ -9,6 +9,7 @@ from functools import partial
 
 from arf_core.denoiser import warm_up
 from arf_core.errors import SettingsError
+from arf_core.frame import Box
 from arf_core.recipe import Recipe
 from arf_core.run.keeping_up import VaryingRecipe
 from arf_core.run.player.meter import Meter
@@ -103,6 +104,10 @@ class Player:
     def set_virtual_camera(self, on: bool) -> None:
         """Send it every picture that is shown. Unlike a recording, it outlasts a pause and a change of source."""
         self._order(self._set_virtual_camera, on)
+
+    def set_blanks(self, blanks: tuple[Box, ...]) -> None:
+        """Paint over these boxes of all that the virtual camera gets from now on. A recording has its own."""
+        self._order(self._outlets.set_blanks, blanks)
 
     def close(self) -> bool:
         """Wait for recordings to be whole, however long that takes.

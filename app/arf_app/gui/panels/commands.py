@@ -100,7 +100,7 @@ class Commands:
             ),
             Tool.LINE: self._add("Line", "N", "Drag a line for its profile", "line"),
             Tool.BLANK: self._add(
-                "Blan&k Out", "K", "Drag over burned-in text to hide it in all that you save", "blank"
+                "Blan&k Out", "K", "Drag over burned-in text to hide it in all that you save or send", "blank"
             ),
         }
         self._exclusive(*self.tools.values())

@@ -158,6 +158,7 @@ class Controller(QObject):
         window.added_noise.wanted.connect(lambda sigma: self.configure(replace(self.recipe, added_sigma=sigma)))
         window.transport.timeline.sought.connect(player.seek)
         window.transport.speed.currentIndexChanged.connect(self._set_speed)
+        window.view.adjusted.connect(lambda: player.set_blanks(window.view.presentation.blanks))
         window.view.painted.connect(self._painted)
         window.gestures.hovered.connect(lambda: window.show_subject(self.status))
 
