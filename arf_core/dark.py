@@ -46,11 +46,15 @@ class Dark:
         patterns, hot = zip(*parts, strict=True)
         return Dark(patterns, hot, first.peak)
 
-    def removed_from(self, planes: Planes, peak: float) -> Planes:
-        """As float32. Raises FrameError."""
+    def check_fits(self, planes: Planes, peak: float) -> None:
+        """Raises FrameError."""
         ours, theirs = _form(self.patterns, self.peak), _form(planes, peak)
         if ours != theirs:
             raise FrameError(f"the dark recording is {ours}, but the source is {theirs}")
+
+    def removed_from(self, planes: Planes, peak: float) -> Planes:
+        """As float32. Raises FrameError."""
+        self.check_fits(planes, peak)
         even = (
             np.subtract(plane, pattern, dtype=np.float32) for plane, pattern in zip(planes, self.patterns, strict=True)
         )

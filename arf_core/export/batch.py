@@ -16,7 +16,7 @@ from arf_core.sinks.codecs import CODECS, editing_codec
 from arf_core.sinks.file import identities
 from arf_core.sinks.numbered import earlier_frames
 from arf_core.sinks.virtual_camera import is_virtual_camera
-from arf_core.sources import open_source
+from arf_core.sources import Source, SourceOptions, open_source
 from arf_core.sources.study import Study, find_study, may_be_study
 
 _SUFFIX_BY_KIND = {"dicom": ".dcm", "tiff": ".tif", "raw": ".tif", "pictures": ".png"}
@@ -54,11 +54,16 @@ def plan_batch(pattern: Job, sources: Sequence[str | Study], folder: Path, exten
 
 
 def with_dark(jobs: Sequence[Job], recording: str) -> list[Job]:
-    """The same jobs, with the pattern of a dark recording taken out. It is read as their sources are."""
+    """The same jobs, with the pattern of a dark recording taken out."""
     _spare([recording], jobs)
-    with open_source(recording, replace(jobs[0].source_options, files=())) as source:
+    with open_dark(recording, jobs[0].source_options) as source:
         dark = Dark.of(source.frames())
     return [replace(job, recipe=replace(Recipe.of(job.recipe), dark=dark)) for job in jobs]
+
+
+def open_dark(recording: str, options: SourceOptions) -> Source:
+    """It is read as the source that has these options is."""
+    return open_source(recording, replace(options, files=()))
 
 
 def _spare(sources: Sequence[str], jobs: Sequence[Job]) -> None:

@@ -28,6 +28,10 @@ class Commands:
         )
         self.measure = self._add("M&easurements…", "Ctrl+M", "Plot the region over time, and the line's profile")
         self._separate()
+        tip = "Take out hot pixels and the sensor's pattern, as a recording with no light shows them"
+        self.load_dark = self._add("Load Dar&k Recording…", "", tip)
+        self.drop_dark = self._add("&Remove Dark Recording", "", "Leave the sensor's pattern in")
+        self._separate()
         self.saved_settings = QMenu("Saved Se&ttings", self.menus[-1])
         self.menus[-1].addMenu(self.saved_settings)
         self.load_model = self._add("Load &Model…", "Ctrl+Shift+M", "Use a model file of your own")

@@ -7,7 +7,7 @@ from typing import Any
 
 from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
 from PyQt6.QtGui import QAction, QActionGroup
-from PyQt6.QtWidgets import QCheckBox, QComboBox
+from PyQt6.QtWidgets import QCheckBox, QComboBox, QSizePolicy
 
 from arf_app.gui.widgets.controls import Section, Segments, Slider, described, label, literal, number_box, row
 from arf_core.frame import Frame
@@ -64,6 +64,9 @@ class DenoiseSection(Section):
         self.add(self.strength, "Strength")
         self.add(self.chroma, "Colour")
         self.add(self.temporal, "Temporal")
+        self.dark = label()
+        self.dark.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)  # a name may be long
+        self.add(self.dark, "Dark")
 
     def own_models(self) -> tuple[str, ...]:
         return tuple(self.model.itemData(index) for index in range(len(LIVE_MODELS), self.model.count()))
@@ -104,6 +107,12 @@ class DenoiseSection(Section):
             self._show_counts()
         if self.form.isRowVisible(self.chroma) != has_colour:
             self.form.setRowVisible(self.chroma, has_colour)
+
+    def show_dark(self, name: str) -> None:
+        """Of the dark recording in use. Without one, its row is hidden."""
+        self.dark.setText(name)
+        self.dark.setToolTip(literal(name))
+        self.form.setRowVisible(self.dark, bool(name))
 
     def show_estimate(self, sigma: float) -> None:
         if self._settings.sigma is None:

@@ -12,11 +12,13 @@ from arf_app.gui.shell.preferences import Preferences
 from arf_app.gui.shell.window import MainWindow
 from arf_app.gui.tasks.adviser import Adviser
 from arf_app.gui.tasks.background import Background
+from arf_app.gui.tasks.dark_recording import DarkRecording
 from arf_app.gui.tasks.microphone_menu import MicrophoneMenu
 from arf_app.gui.tasks.quality_monitor import QualityMonitor
 from arf_app.gui.tasks.settings_menu import SettingsMenu
 from arf_app.gui.tasks.still_denoising import StillDenoising
 from arf_app.gui.widgets.questions import confirm
+from arf_core.dark import Dark
 from arf_core.engines import MODEL_SUFFIX, is_for_stills
 from arf_core.errors import ModelError
 from arf_core.recipe import Recipe
@@ -58,6 +60,7 @@ class Controller(QObject):
         )
         self._monitor = QualityMonitor(window.view, window.quality, window.profile, window.denoise, background)
         self._still = StillDenoising(window.view, window.readout.still, background)
+        self._dark = DarkRecording(window.denoise, window.commands, self._use_dark, window.banner.tell, background)
         self._microphones = MicrophoneMenu(window.commands.microphone, background)
         self._adviser = Adviser(window.banner, self._take_advice)
         self._ticker = QTimer(self)
@@ -108,6 +111,7 @@ class Controller(QObject):
         banner = self.window.banner
         self.work.stop()
         self._still.cancel()
+        self._dark.stop()
         if self.benchmark:
             self.benchmark.stop()
         self.window.output.close()
@@ -138,6 +142,7 @@ class Controller(QObject):
             commands.load_reference: self._ask_reference,
             commands.drop_reference: lambda: self._use_reference(None),
             commands.denoise_still: lambda: self._denoise_still(STILLS_MODEL),
+            commands.load_dark: self._ask_dark,
             commands.load_model: self._ask_model,
             commands.filters: self._show_filters,
             commands.benchmark: self._show_benchmark,
@@ -196,7 +201,10 @@ class Controller(QObject):
 
     def _use_named(self, recipe: Recipe) -> None:
         self.auto_iterations = self.auto_iterations and recipe.settings.iterations == Settings().iterations
-        self.configure(replace(recipe, added_sigma=self.recipe.added_sigma))
+        self.configure(replace(recipe, added_sigma=self.recipe.added_sigma, dark=self.recipe.dark))
+
+    def _use_dark(self, dark: Dark | None) -> None:
+        self.configure(replace(self.recipe, dark=dark))
 
     def _use_settings(self, settings: Settings) -> None:
         self.configure(replace(self.recipe, settings=settings))
@@ -259,6 +267,7 @@ class Controller(QObject):
             self.window, "Open", "End the recording and open this? It will be saved."
         ):
             self.window.banner.dismiss()
+            self._dark.remove()  # on another sensor's pictures it would add a pattern
             self.open(origin)
 
     def _ask_reference(self) -> None:
@@ -268,6 +277,11 @@ class Controller(QObject):
     def _use_reference(self, path: str | None) -> None:
         if self.status.origin:
             self.open(replace(self.status.origin, reference=path))
+
+    def _ask_dark(self) -> None:
+        path, picture = self._opening.ask_file("Load a dark recording"), self.window.view.picture
+        if path and picture and self.status.origin:
+            self._dark.load(path, self.status.origin.options, picture.result.noisy)
 
     def _ask_model(self) -> None:
         if path := self._opening.ask_file("Load a model", f"Models (*{MODEL_SUFFIX});;All files (*)"):

@@ -142,6 +142,7 @@ class MainWindow(QMainWindow):
     def show_progress(self, status: Status) -> None:
         picture = self.view.picture
         self.commands.snapshot.setEnabled(picture is not None and picture.settled)
+        self.commands.load_dark.setEnabled(picture is not None and not (status.recording or status.opening))
         self.commands.denoise_still.setEnabled(picture is not None and not status.recording)
         self.denoise.show_frame(picture.result.noisy if picture else None)
         self.transport.show_position(status, picture.result.noisy if picture else None)
