@@ -22,6 +22,7 @@ _X264 = {"preset": "ultrafast", "x264opts": "8x8dct=1"}
 _X265 = {"preset": "ultrafast"}
 _SMALLEST_X265_SIDE = 64
 _AV1 = {"preset": "10", "svtav1-params": "pred-struct=1"}  # low delay, for the same reason
+_AV1_BLOCK = 8
 _SMALLEST_DNXHR = (256, 120)
 _FFV1_TWINS = {"gbrp": "bgr0", "gbrap": "bgra", "gbrap9le": "gbrap10le"}
 
@@ -72,6 +73,8 @@ def choose_encoding(frame: Frame, container: str, source: SourceInfo, options: S
     if codec == "av1":
         if frame.interlaced or frame.size[0] % 2 or frame.size[1] % 2:
             raise SinkError("this AV1 encoder takes only progressive frames with even sides; use h264")
+        if max(frame.size) <= _AV1_BLOCK:  # it would write past the end of its own buffer
+            raise SinkError(f"this AV1 encoder takes no frame of {_AV1_BLOCK}x{_AV1_BLOCK} pixels or less; use h264")
         name = "yuv420p" if bits <= 8 else "yuv420p10le"
         return _tagged(frame, "libsvtav1", name, {**_AV1, "crf": str(rate_factor("av1", quality))})
     suits_x265 = not frame.interlaced and min(frame.size) >= _SMALLEST_X265_SIDE

@@ -137,3 +137,10 @@ def test_what_a_codec_cannot_do_is_refused_and_leaves_nothing(tmp_path, name, op
 def test_options_that_make_no_sense_are_refused(options):
     with pytest.raises(SettingsError):
         SinkOptions(**options)
+
+
+@pytest.mark.parametrize("side", [4, 8])
+def test_a_frame_that_would_crash_the_av1_encoder_is_refused(tmp_path, side):
+    with pytest.raises(SinkError, match="no frame of 8x8 pixels or less; use h264"):
+        save(np.zeros((2, side, side), np.uint8), tmp_path / "out.mp4", codec="av1")
+    assert not list(tmp_path.iterdir())
