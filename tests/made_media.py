@@ -1,5 +1,6 @@
 """Small videos and DICOM files made on the spot, and ways to read them back that do not use the product."""
 
+import struct
 from fractions import Fraction
 
 import av
@@ -153,6 +154,20 @@ def item(**tags):
     data = pydicom.Dataset()
     data.update(tags)
     return data
+
+
+def write_ser(path, values, bits, colour=0, stamps=()):
+    header = b"LUCAM-RECORDER" + struct.pack("<7i136x", 0, colour, 0, *values.shape[2:0:-1], bits, len(values))
+    path.write_bytes(header + values.tobytes() + np.array(stamps, "<i8").tobytes())
+    return path
+
+
+def write_fits(path, stored, **more):
+    cards = {"SIMPLE": "T", "BITPIX": 8 * stored.itemsize * (-1 if stored.dtype.kind == "f" else 1)}
+    cards |= {"NAXIS": stored.ndim, **{f"NAXIS{n + 1}": side for n, side in enumerate(stored.shape[::-1])}, **more}
+    header = "".join(f"{key:8}= {value!s:>20} / remark".ljust(80) for key, value in cards.items()) + "END"
+    path.write_bytes(header.ljust(2880).encode() + stored.astype(stored.dtype.newbyteorder(">")).tobytes())
+    return path
 
 
 def random_pixels(shape, peak=255, seed=0):

@@ -1,30 +1,14 @@
 """SER and FITS keep their values, depth and times."""
 
-import struct
-
 import numpy as np
 import pytest
 import tifffile
 
 from arf_core.errors import SourceError
 from arf_core.sources import SourceOptions
-from made_media import copy, random_pixels, read
+from made_media import copy, random_pixels, read, write_fits, write_ser
 
 RUN = random_pixels((4, 6, 8), 4095)
-
-
-def write_ser(path, values, bits, colour=0, stamps=()):
-    header = b"LUCAM-RECORDER" + struct.pack("<7i136x", 0, colour, 0, *values.shape[2:0:-1], bits, len(values))
-    path.write_bytes(header + values.tobytes() + np.array(stamps, "<i8").tobytes())
-    return path
-
-
-def write_fits(path, stored, **more):
-    cards = {"SIMPLE": "T", "BITPIX": 8 * stored.itemsize * (-1 if stored.dtype.kind == "f" else 1)}
-    cards |= {"NAXIS": stored.ndim, **{f"NAXIS{n + 1}": side for n, side in enumerate(stored.shape[::-1])}, **more}
-    header = "".join(f"{key:8}= {value!s:>20} / remark".ljust(80) for key, value in cards.items()) + "END"
-    path.write_bytes(header.ljust(2880).encode() + stored.astype(stored.dtype.newbyteorder(">")).tobytes())
-    return path
 
 
 @pytest.mark.parametrize(("values", "peak"), [(RUN, 4095), (RUN << 4, 65535)])
