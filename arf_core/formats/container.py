@@ -16,6 +16,7 @@ from arf_core.frame import MAX_SIDE, check_size
 
 _PICTURE_FORMATS = "png jpg jpeg bmp tif tiff pgm ppm pnm webp gif jp2 tga dpx exr avif fits fit fts stk lsm"
 PICTURE_SUFFIXES = frozenset(f".{name}" for name in _PICTURE_FORMATS.split())
+HEAD_BYTES = 256
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 CODEC_THREADS = min(max(cv2.getNumberOfCPUs() // 2, 1), 8)
 """For a decoder, and for an encoder. More only interrupt the denoiser's threads, which then wait for each other."""
@@ -30,16 +31,21 @@ def open_container(file: Path | BinaryIO) -> InputContainer:
     """A file's name is only a name, and nothing that it refers to is fetched from a network. A stream must be Y4M."""
     try:
         if isinstance(file, Path):
-            with file.open("rb") as opened:
-                head = opened.read(len(PNG_SIGNATURE))
+            head = head_of(file)
             known = "image2" if _is_one_picture(file, head) else None
             options = {"protocol_whitelist": "file"} | ({"pattern_type": "none"} if known else {})
-            if head == PNG_SIGNATURE:  # given a decoder, FFmpeg would decode all of it, only to learn its size
+            if head.startswith(PNG_SIGNATURE):  # given a decoder, FFmpeg would decode all of it, only to learn its size
                 options["codec_whitelist"] = "none"
             return av.open(f"file:{file}", "r", known, container_options=options)
         return av.open(file, "r", format="yuv4mpegpipe")
     except (av.FFmpegError, ValueError) as error:
         raise SourceError(UNREADABLE if isinstance(file, Path) else _NOT_Y4M) from error
+
+
+def head_of(path: Path) -> bytes:
+    """Enough of a file to tell its format by."""
+    with path.open("rb") as file:
+        return file.read(HEAD_BYTES)
 
 
 def video_stream(container: InputContainer) -> av.VideoStream:
@@ -87,7 +93,7 @@ def is_cut_off(path: Path, container: InputContainer) -> bool:
         if format_name.startswith("mov"):
             lasts = (entries[len(entries) - 1] for stream in container.streams if len(entries := stream.index_entries))
             return any(last.pos + last.size > size for last in lasts) or _ends_within_an_index(file, size)
-        head = file.read(256)
+        head = file.read(HEAD_BYTES)
     if format_name == "avi":  # some writers count the first 8 bytes too, and those that cannot seek leave all ones
         return size < int.from_bytes(head[4:8], "little") < 2**32 - 1
     if format_name.startswith("matroska") and (after := head.partition(_MATROSKA_SEGMENT)[2]):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from arf_core.errors import SourceError
-from arf_core.formats.container import PNG_SIGNATURE
+from arf_core.formats.container import PNG_SIGNATURE, head_of
 from arf_core.frame import check_size
 from arf_core.sources.source import CAMERA_RAW
 
@@ -37,8 +37,8 @@ _FFMPEG_MARGIN, _FFMPEG_MOST_PIXELS = 128, 2**28  # as in av_image_check_size
 
 def sniff(path: Path) -> Literal["dicom", "tiff", "ser", "fits"] | None:
     """By content, since DICOM files often have no extension. Old ones have no preamble and start with a low group."""
-    head = _head(path)
-    if head[128:] == b"DICM" or re.match(rb"[\x02\x08]\0[\0-\x20]\0([A-Z]{2}|.\0\0\0)", head, re.DOTALL):
+    head = head_of(path)
+    if head[128:132] == b"DICM" or re.match(rb"[\x02\x08]\0[\0-\x20]\0([A-Z]{2}|.\0\0\0)", head, re.DOTALL):
         return "dicom"
     if head.startswith(b"LUCAM-RECORDER") or path.suffix.lower() == ".ser":
         return "ser"
@@ -52,13 +52,8 @@ def refuse_unsupported(path: Path) -> None:
     name = path.name.lower()
     if refusal := next((refusal for suffix, refusal in _REFUSALS.items() if name.endswith(f".{suffix}")), None):
         raise SourceError(refusal)
-    if (head := _head(path)).startswith(PNG_SIGNATURE) and head[12:16] == b"IHDR" and len(head) > 24:
+    if (head := head_of(path)).startswith(PNG_SIGNATURE) and head[12:16] == b"IHDR" and len(head) > 24:
         width, height = struct.unpack_from(">2I", head, 16)
         check_size(width, height)
         if (width + _FFMPEG_MARGIN) * (height + _FFMPEG_MARGIN) >= _FFMPEG_MOST_PIXELS:
             raise SourceError(f"a PNG of {width}x{height} has more pixels than FFmpeg decodes; save it as TIFF")
-
-
-def _head(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(132)

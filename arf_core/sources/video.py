@@ -1,6 +1,7 @@
 """Whatever FFmpeg reads: videos, single pictures, and Y4M from a pipe."""
 
 import heapq
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -14,8 +15,10 @@ import av
 from arf_core.errors import SourceError
 from arf_core.formats.container import (
     CODEC_THREADS,
+    HEAD_BYTES,
     UNREADABLE,
     fraction,
+    head_of,
     is_cut_off,
     is_torn,
     open_container,
@@ -45,6 +48,8 @@ class VideoSource(Source):
         self._pipe = None if isinstance(file, Path) else _CountingPipe(file)
         self._open()
         with closing_on_error(self):
+            if self._format == "yuv4mpegpipe":
+                _check_y4m_samples(self._pipe.head if self._pipe else head_of(cast(Path, self._path)), self._stream)
             pictures = self._decode()
             if (first := next(pictures, None)) is None:
                 raise SourceError(CUT_OFF if self._damage == CUT_OFF else UNREADABLE)
@@ -80,7 +85,12 @@ class VideoSource(Source):
         self._container.close()
 
     def _open(self) -> None:
-        self._container = open_container(self._path or cast(BinaryIO, self._pipe))
+        try:
+            self._container = open_container(self._path or cast(BinaryIO, self._pipe))
+        except SourceError:
+            if self._pipe and not self._pipe.size:
+                raise SourceError("it is empty; the program before this one wrote nothing") from None
+            raise
         with closing_on_error(self):
             self._stream = video_stream(self._container)
         self._stream.codec_context.thread_type, self._stream.codec_context.thread_count = "AUTO", CODEC_THREADS
@@ -191,13 +201,23 @@ class VideoSource(Source):
             self._damage = CUT_OFF
 
 
+def _check_y4m_samples(head: bytes, stream: av.VideoStream) -> None:
+    """FFmpeg takes a sample type that it does not know, such as VapourSynth's floats, for 8 bits."""
+    named = re.match(rb"[^\n]* (C(?:\d{3}p|mono)(\d+|[hs]))\s", head)
+    if named and named[2] != b"8" and (layout := stream.codec_context.format) and layout.components[0].bits == 8:
+        raise SourceError(
+            f"Y4M of type {named[1].decode()} is not supported; send integers of 8, 10, 12 or 16 bits"
+        )
+
+
 class _CountingPipe:
     """Counts an unbuffered pipe's bytes, which is the only way to tell a Y4M stream's torn end."""
 
     def __init__(self, pipe: BinaryIO) -> None:
-        self._pipe, self.size = pipe, 0
+        self._pipe, self.size, self.head = pipe, 0, b""
 
     def read(self, most: int) -> bytes:
         data = self._pipe.read(most)
         self.size += len(data)
+        self.head += data[: HEAD_BYTES - len(self.head)]
         return data

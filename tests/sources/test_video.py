@@ -1,6 +1,8 @@
 """A video comes out as it went in: times, size, orientation, colour, depth and fields."""
 
+import io
 import socket
+import sys
 from fractions import Fraction
 from itertools import product
 
@@ -184,3 +186,27 @@ def test_fragments_cut_off_within_an_index_are_noticed(tmp_path):
     path.write_bytes(whole[: whole.rindex(b"moof") + 30])
     with pytest.raises(SourceError, match=r"cut off|breaks off"):
         read(path)
+
+
+def pipe_in(monkeypatch, data):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+    return "-"
+
+
+@pytest.mark.parametrize("kind", ["444ps", "420ph", "mono32", "monos", "mono14", "420p11"])
+def test_y4m_samples_that_ffmpeg_would_take_for_bytes_are_refused(tmp_path, monkeypatch, kind):
+    (path := tmp_path / "in.y4m").write_bytes(f"YUV4MPEG2 C{kind} W8 H8 F24:1\nFRAME\n".encode() + bytes(768))
+    for spec in (path, pipe_in(monkeypatch, path.read_bytes())):
+        with pytest.raises(SourceError, match=f"C{kind} is not supported; send integers"):
+            open_source(spec)
+
+
+@pytest.mark.parametrize(("kind", "size", "peak"), [("420paldv", 96, 255), ("mono", 64, 255), ("444p16", 384, 65535)])
+def test_y4m_keeps_its_depth(monkeypatch, kind, size, peak):
+    (frame,) = read(pipe_in(monkeypatch, f"YUV4MPEG2 C{kind} W8 H8 F24:1\nFRAME\n".encode() + bytes(size)))
+    assert frame.peak == peak
+
+
+def test_an_empty_pipe_points_to_the_program_before(monkeypatch):
+    with pytest.raises(SourceError, match="the program before this one wrote nothing"):
+        open_source(pipe_in(monkeypatch, b""))
