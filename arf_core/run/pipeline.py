@@ -18,9 +18,7 @@ from arf_core.run.finish import finished
 
 if TYPE_CHECKING:  # Numba is imported with the first Denoiser, so that frames can be read meanwhile
     from arf_core.engines.noise import NoiseProfile
-
-Denoised = tuple[Planes, tuple["NoiseProfile", ...]]
-"""A picture's clean planes, and the noise that was found in them."""
+    from arf_core.look_ahead import Denoised
 
 WARM_UP_FRAMES = 8
 """After this many frames of history, a result looks like that of playing from the start."""
