@@ -1,6 +1,7 @@
 """Recordings of files and of cameras, and what becomes of them when things go wrong."""
 
 import errno
+import queue
 import threading
 
 import numpy as np
@@ -13,6 +14,7 @@ from arf_core.run.player import player as player_module
 from arf_core.run.writer import Output
 from arf_core.sinks import SinkOptions
 from arf_core.sinks.video import VideoSink
+from arf_core.sinks.virtual_camera import VirtualCameraSink
 from arf_core.sources import SourceOptions, camera
 from fake_camera import FakeCamera
 from made_media import decode, read, same_pixels
@@ -200,3 +202,13 @@ def test_an_unplugged_camera_closes_the_recording_and_is_reconnected(driver, dev
     driver.until(lambda: driver.status.playing and driver.picture.result.noisy.index == 0)
     assert driver.picture.result.noisy.size == (32, 24)
     again.unblocked.set()
+
+
+def test_blanks_from_a_larger_picture_cover_what_they_can_of_the_virtual_cameras(driver, clip, loopback, monkeypatch):
+    sent = queue.SimpleQueue()
+    monkeypatch.setattr(VirtualCameraSink, "_write", lambda _, frame, __: sent.put(frame.planes[0]))
+    driver.open(clip)
+    driver.player.set_blanks(((50, 40, 100, 100), (200, 0, 9, 9)))
+    driver.player.set_virtual_camera(True)
+    picture = sent.get(timeout=30)
+    assert not picture[40:, 50:].any() and picture[:40].all() and picture[:, :50].all()
