@@ -51,7 +51,7 @@ FORMATS = (
     ("DICOM", ".dcm", SinkOptions(), (COLOUR, GREY, DEEP_GREY)),
 )
 RATE_FPS, SIGMA, DRIFT = 30, 8, 2
-RUN_PIXELS, CODED_PIXELS, MOST_FRAMES, LEAST_RUN, LEAST_CODED = 70_000_000, 8_000_000, 120, 10, 4
+RUN_PIXELS, CODED_PIXELS, MOST_FRAMES, LEAST_RUN, LEAST_CODED = 50_000_000, 8_000_000, 96, 8, 3
 """A whole path gets a clip of so many pixels, and a format a shorter one."""
 PLAY_S = 1.0
 NOISE_POOL = 2_000_000
