@@ -205,9 +205,7 @@ def _check_y4m_samples(head: bytes, stream: av.VideoStream) -> None:
     """FFmpeg takes a sample type that it does not know, such as VapourSynth's floats, for 8 bits."""
     named = re.match(rb"[^\n]* (C(?:\d{3}p|mono)(\d+|[hs]))\s", head)
     if named and named[2] != b"8" and (layout := stream.codec_context.format) and layout.components[0].bits == 8:
-        raise SourceError(
-            f"Y4M of type {named[1].decode()} is not supported; send integers of 8, 10, 12 or 16 bits"
-        )
+        raise SourceError(f"Y4M of type {named[1].decode()} is not supported; send integers of 8, 10, 12 or 16 bits")
 
 
 class _CountingPipe:
