@@ -4,6 +4,7 @@ import struct
 from fractions import Fraction
 
 import av
+import imagecodecs
 import numpy as np
 import pydicom
 from pydicom import uid
@@ -127,6 +128,8 @@ def write_dicom(path, pixels, *, bits=None, syntax=uid.ExplicitVRLittleEndian, e
         timing = "FrameTimeVector" if "FrameTimeVector" in tags else "FrameTime"
         usual |= {timing: 40, "FrameIncrementPointer": timing, "PositionerMotion": "STATIC"}
     data.update({name: value for name, value in (usual | tags).items() if value is not ...})
+    if syntax == uid.JPEGLSLossless and encoded is None:  # pydicom has no encoder of its own
+        encoded = pydicom.encaps.encapsulate([imagecodecs.jpegls_encode(frame) for frame in pixels])
     if encoded is not None:
         data.PixelData = encoded
         data["PixelData"].VR = "OB" if syntax.is_encapsulated else "OW"

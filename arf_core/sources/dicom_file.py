@@ -107,9 +107,13 @@ class DicomFile:
         if self.syntax.is_encapsulated:
             if (size := _coded_size(data)) and size != (tags.Columns, tags.Rows):
                 raise SourceError(f"it is coded as {size[0]}x{size[1]}, not {tags.Columns}x{tags.Rows}")
-            if tags.get("SamplesPerPixel", 1) == 1 and self.syntax in _QUICK_DECODERS:
+            grey = tags.get("SamplesPerPixel", 1) == 1
+            # Other colour is left to pydicom, which knows when the tags or the JPEG's own markers name its space.
+            plain_rgb = self.syntax in uid.JPEGLSTransferSyntaxes and tags.PhotometricInterpretation == "RGB"
+            if (grey or plain_rgb) and self.syntax in _QUICK_DECODERS:
+                shape = (tags.Rows, tags.Columns) if grey else (tags.Rows, tags.Columns, 3)
                 with suppress(RuntimeError):  # pydicom's decoders may yet forgive a maker's quirk
-                    return np.reshape(_QUICK_DECODERS[self.syntax](data), (tags.Rows, tags.Columns))
+                    return np.reshape(_QUICK_DECODERS[self.syntax](data), shape)
             data = encapsulate([data])
         options = as_pixel_options(tags, number_of_frames=1, pixel_keyword="PixelData", pixel_vr="OB")
         options.setdefault("planar_configuration", 0)

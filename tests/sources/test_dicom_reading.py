@@ -61,6 +61,13 @@ def test_lossy_jpeg_is_read_and_stays_marked_as_lossy(tmp_path, syntax, bits):
     assert pydicom.dcmread(copy(path, tmp_path / "out.dcm").path).LossyImageCompression == "01"
 
 
+@pytest.mark.parametrize("space", ["RGB", "YBR_FULL"])
+def test_colour_jpeg_ls_is_read_as_rgb(tmp_path, space):
+    stored = random_pixels((2, 9, 14, 3))
+    path = write_dicom(tmp_path / "a", stored, syntax=uid.JPEGLSLossless, PhotometricInterpretation=space)
+    assert np.array_equal(values(path), pydicom.pixels.convert_color_space(stored, space, "RGB"))
+
+
 def test_an_old_file_without_preamble_or_header_opens(tmp_path):
     data = pydicom.dcmread(write_dicom(tmp_path / "a", RUN))
     del data.file_meta
