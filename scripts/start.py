@@ -16,7 +16,8 @@ def install(extras: str = "") -> None:
     wanted, stamp = (ROOT / "pyproject.toml").read_bytes(), ENVIRONMENT / f"installed{extras}"
     if not (stamp.exists() and stamp.read_bytes() == wanted):
         venv.create(ENVIRONMENT, with_pip=True)
-        if subprocess.call([PROGRAMS / "python", "-m", "pip", "install", "--editable", f".{extras}"], cwd=ROOT):
+        pip = [PROGRAMS / "python", "-m", "pip", "install", "--only-binary=:all:"]
+        if subprocess.call([*pip, "--editable", f".{extras}"], cwd=ROOT):
             sys.exit("the installation failed; pip gives the cause above")
         stamp.write_bytes(wanted)
 
