@@ -48,6 +48,32 @@ player.warm_up = spin
 MainWindow.showEvent = lambda self, _: QTimer.singleShot(0, self.close)
 sys.exit(main([]))
 """
+OPENED_WITH = """
+import sys
+from PyQt6.QtCore import QEvent, QStandardPaths
+from PyQt6.QtWidgets import QApplication
+from arf_app.cli import main
+from arf_app.gui.shell.controller import Controller
+from arf_app.gui.shell.window import MainWindow
+
+class FileOpen(QEvent):  # PyQt cannot make a QFileOpenEvent
+    def __init__(self, path):
+        super().__init__(QEvent.Type.FileOpen)
+        self.file = lambda: path
+
+def shown(self, _):
+    for path in ("clip.mp4", sys.argv[0]):
+        QApplication.sendEvent(QApplication.instance(), FileOpen(path))
+
+def painted(self, picture):
+    if self.status.source and self.status.source.kind != "demo":
+        print(self.status.source.name, len(self.window.banner.notices))
+        QApplication.exit()
+
+QStandardPaths.writableLocation = lambda _: "config"
+MainWindow.showEvent, Controller._painted = shown, painted
+sys.exit(main([]))
+"""
 ACTUAL_SIZE_AT_HIGH_DPI = """
 from dataclasses import replace
 import numpy as np
@@ -89,6 +115,12 @@ def test_quitting_does_not_wait_for_the_compiler(tmp_path):
     with start(COMPILING_FOR_EVER, tmp_path) as process:
         process.communicate(timeout=60)
     assert process.returncode == 0
+
+
+def test_a_file_that_macos_hands_over_is_opened_but_not_the_script_itself(_prepared, clip):
+    with start(OPENED_WITH, clip.parent) as process:
+        output, messages = process.communicate(timeout=60)
+    assert output.splitlines()[:1] == ["clip.mp4 0"], messages
 
 
 def test_actual_size_is_one_for_one_in_both_panes_at_high_dpi(tmp_path, monkeypatch):

@@ -9,9 +9,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import TracebackType
+from typing import cast
 
 import cv2
-from PyQt6.QtCore import QSocketNotifier, QStandardPaths, QTimer, QtMsgType, qInstallMessageHandler
+from PyQt6.QtCore import QEvent, QSocketNotifier, QStandardPaths, QTimer, QtMsgType, pyqtSignal, qInstallMessageHandler
+from PyQt6.QtGui import QFileOpenEvent
 from PyQt6.QtWidgets import QApplication, QMessageBox
 
 from arf_app.gui.shell.controller import Controller
@@ -25,7 +27,19 @@ from arf_core.run.player import Notice, Origin
 from arf_core.settings import Settings
 
 
-def start_qt() -> QApplication:
+class Application(QApplication):
+    file_opened = pyqtSignal(str)
+    """macOS gives the file of "Open with" as an event, where other systems give an argument."""
+
+    def event(self, event: QEvent | None) -> bool:
+        if event and event.type() == QEvent.Type.FileOpen:
+            path = cast(QFileOpenEvent, event).file()
+            if path not in sys.argv:  # from a terminal, macOS repeats each argument so, even the script's own name
+                self.file_opened.emit(path)
+        return super().event(event)
+
+
+def start_qt() -> Application:
     said: list[str] = []
 
     def explain_abort(kind: QtMsgType, _: object, message: str | None) -> None:
@@ -35,7 +49,7 @@ def start_qt() -> QApplication:
             os._exit(1)
 
     qInstallMessageHandler(explain_abort)
-    app = QApplication(["arf"])
+    app = Application(["arf"])
     qInstallMessageHandler(None)
     app.setApplicationName("arf-denoise")
     apply_theme(app)
@@ -47,6 +61,7 @@ def run_window(source: str) -> int:
     app = start_qt()
     path = Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.AppConfigLocation), "window.json")
     controller = Controller(Preferences.load(path))
+    app.file_opened.connect(controller.window.dropped)
     controller.open(Origin(source))
     controller.window.show()
     with _guarded(controller):
