@@ -10,8 +10,8 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-latest, windows-latest, macos-latest]
-        python: ["3.11", "3.13"]
+        os: [ubuntu-latest, ubuntu-24.04-arm, windows-latest, macos-latest]
+        python: ["3.11", "3.14"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     env:
@@ -30,3 +30,11 @@ jobs:
           python -m pip install .
           cd "$RUNNER_TEMP"
           arf denoise demo demo.mp4 --seconds 1
+
+  wheels:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v4
+      - run: pipx install uv
+      - run: python3 scripts/check_wheels.py
