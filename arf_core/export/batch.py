@@ -16,7 +16,7 @@ from arf_core.sinks.codecs import CODECS, editing_codec
 from arf_core.sinks.file import identities
 from arf_core.sinks.numbered import earlier_frames
 from arf_core.sinks.virtual_camera import is_virtual_camera
-from arf_core.sources import Source, SourceOptions, open_source
+from arf_core.sources import Source, SourceOptions, is_missing, open_source
 from arf_core.sources.study import Study, find_study, may_be_study
 
 _SUFFIX_BY_KIND = {"dicom": ".dcm", "tiff": ".tif", "raw": ".tif", "pictures": ".png"}
@@ -45,7 +45,7 @@ def plan_batch(pattern: Job, sources: Sequence[str | Study], folder: Path, exten
         taken.add(name.casefold())
         jobs.append(replace(job, target=folder / name))
     _spare([os.fspath(job.source) for job in jobs], jobs)
-    for inner in dict.fromkeys(Path(job.target).parent for job in jobs):
+    for inner in dict.fromkeys(Path(job.target).parent for job in jobs if not is_missing(job.source)):
         try:
             inner.mkdir(parents=True, exist_ok=True)
         except OSError as error:

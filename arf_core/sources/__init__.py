@@ -21,7 +21,14 @@ from arf_core.sources.source import Source, SourceOptions, reading
 from arf_core.sources.stream import StreamSource
 from arf_core.sources.video import VideoSource
 
-__all__ = ["Camera", "Source", "SourceInfo", "SourceOptions", "list_cameras", "open_source"]
+__all__ = ["Camera", "Source", "SourceInfo", "SourceOptions", "is_missing", "list_cameras", "open_source"]
+_CAMERA = re.compile(r"camera:(\d{1,4})")
+
+
+def is_missing(spec: str | os.PathLike[str]) -> bool:
+    """Whether it is a path that leads nowhere. Told without opening anything."""
+    is_path = not (spec in ("demo", "-") or scheme_of(spec) or _CAMERA.fullmatch(os.fspath(spec)))
+    return is_path and not os.path.lexists(spec)
 
 
 def open_source(spec: str | os.PathLike[str], options: SourceOptions | None = None) -> Source:
@@ -32,7 +39,7 @@ def open_source(spec: str | os.PathLike[str], options: SourceOptions | None = No
     options = options or SourceOptions()
     if spec == "demo":
         return DemoSource(options)
-    if isinstance(spec, str) and (camera := re.fullmatch(r"camera:(\d{1,4})", spec)):
+    if isinstance(spec, str) and (camera := _CAMERA.fullmatch(spec)):
         return CameraSource(int(camera[1]), options)
     if scheme_of(spec):
         return StreamSource(str(spec), options)

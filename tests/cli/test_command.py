@@ -41,6 +41,7 @@ def test_raw_frames_take_their_size_type_and_rate_from_options(folder):
     ("arguments", "cause"),
     [
         ("missing.mp4 out.mp4", "missing.mp4"),
+        ("missing.mp4 out/", "missing.mp4"),
         ("in.mp4", "a source and an output"),
         ("in.mp4 in.mp4 --overwrite", "never overwritten"),
         ("in.mp4 . --overwrite", "never overwritten"),
