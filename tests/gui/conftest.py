@@ -19,6 +19,8 @@ from arf_core.run.player import player
 from made_media import write_video
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+if os.name == "nt":  # off screen, Qt finds no font there, and the boxes that it draws for letters widen the window
+    os.environ.setdefault("QT_QPA_FONTDIR", os.environ["WINDIR"] + r"\Fonts")
 PATIENCE_MS = 30_000
 
 

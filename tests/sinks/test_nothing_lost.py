@@ -81,7 +81,11 @@ def test_a_file_that_appears_meanwhile_is_spared(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("file/out.mp4", "Not a directory|No such"), ("gone/out.dcm", "No such"), ("a.avi", ".mp4 .mov")],
+    [
+        ("file/out.mp4", "Not a directory|No such"),
+        ("gone/out.dcm", "No such|cannot find|File not found"),  # as POSIX, Windows and Wine word it
+        ("a.avi", ".mp4 .mov"),
+    ],
 )
 def test_an_unwritable_target_is_refused_at_once(tmp_path, name, cause):
     (tmp_path / "file").touch()

@@ -127,7 +127,7 @@ def test_a_name_is_only_a_name(tmp_path, monkeypatch, name):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("missing.mp4", None, "No such file|cannot find"),
+        ("missing.mp4", None, "No such file|cannot find|File not found"),
         ("empty.mp4", b"", "it is empty"),
         ("notes.txt", b"Some words.\n" * 400, "no video, picture"),
         ("junk.mp4", bytes(range(256)) * 9, "no video, picture"),
