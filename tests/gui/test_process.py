@@ -95,9 +95,9 @@ print(image.devicePixelRatio(), {reds.count(row.tobytes()) for row in frame.plan
 """
 
 
-def start(code, folder, *arguments):
+def start(code, folder, *arguments, **options):
     command = [sys.executable, "-c", code, *arguments]
-    return subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    return subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no signal for one process that it may catch")
@@ -142,7 +142,9 @@ def test_bench_window_plays_records_and_reports(_prepared, clip, tmp_path):
 
 def test_a_platform_that_qt_cannot_start_is_one_plain_line(tmp_path, monkeypatch):
     monkeypatch.setenv("QT_QPA_PLATFORM", "nonsense")
-    with start(ARF, tmp_path) as process:
+    monkeypatch.setenv("LC_ALL", "C")  # Qt remarks on it first
+    # On Windows, Qt tells a program that has no console in a box, and waits for a click.
+    with start(ARF, tmp_path, creationflags=getattr(subprocess, "CREATE_NEW_CONSOLE", 0)) as process:
         _, messages = process.communicate(timeout=60)
     (line,) = messages.splitlines()
     assert process.returncode == 1 and line.startswith("arf: the window cannot open") and "nonsense" in line

@@ -12,7 +12,16 @@ from types import TracebackType
 from typing import cast
 
 import cv2
-from PyQt6.QtCore import QEvent, QSocketNotifier, QStandardPaths, QTimer, QtMsgType, pyqtSignal, qInstallMessageHandler
+from PyQt6.QtCore import (
+    QEvent,
+    QMessageLogContext,
+    QSocketNotifier,
+    QStandardPaths,
+    QTimer,
+    QtMsgType,
+    pyqtSignal,
+    qInstallMessageHandler,
+)
 from PyQt6.QtGui import QFileOpenEvent
 from PyQt6.QtWidgets import QApplication, QMessageBox
 
@@ -42,8 +51,9 @@ class Application(QApplication):
 def start_qt() -> Application:
     said: list[str] = []
 
-    def explain_abort(kind: QtMsgType, _: object, message: str | None) -> None:
-        said.append((message or "").partition("\n")[0])
+    def explain_abort(kind: QtMsgType, context: QMessageLogContext, message: str | None) -> None:
+        if kind == QtMsgType.QtFatalMsg or (context.category or "").startswith("qt.qpa"):  # not a remark on the locale
+            said.append((message or "").partition("\n")[0])
         if kind == QtMsgType.QtFatalMsg:  # Qt's first words name the cause; its last blame the installation
             print(f"arf: the window cannot open: {said[0]}", file=sys.stderr, flush=True)
             os._exit(1)
