@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Run the kernels' tests as ARM code under qemu, on Debian. Arguments, if any, go to the ARM Python in their place.
-# Needs qemu-user-static and uv, but not root. All that it fetches is kept in build/arm.
+# Needs qemu-user-static and uv. All that it fetches is kept in build/arm.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 home=$PWD/build/arm
