@@ -16,11 +16,12 @@ SHIPPED = Path(__file__).resolve().parent.parent / "models" / "arf_models"
 RUNS = {
     "noise": ("blank", "--model noise --steps 30000"),
     "noise-more": ("noise", "--model noise --steps 16000 --seed 1"),
-    "adaptive-1": ("noise-more", "--iterations 1 --steps 50000"),
-    "adaptive-1-more": ("adaptive-1", "--iterations 1 --steps 14000 --seed 1"),
-    "adaptive-2": ("noise", "--iterations 2 --steps 55000"),
-    "adaptive-3": ("adaptive-2", "--iterations 3 --steps 5000 --seed 2"),
-    "adaptive-4": ("adaptive-3", "--iterations 4 --steps 8000 --seed 3"),
+    "still-1": ("noise-more", "--model still --iterations 1 --steps 8000"),
+    "still-2": ("noise-more", "--model still --iterations 2 --steps 20000"),
+    "still-3": ("noise-more", "--model still --iterations 3 --steps 12000"),
+    "still-4": ("noise-more", "--model still --iterations 4 --steps 25000"),
+    "video-1": ("noise-more", "--model video --iterations 1 --steps 36000"),
+    "video-2": ("noise-more", "--model video --iterations 2 --steps 60000"),
     "coordinate": (None, "--method coordinate"),
     "classic-1": ("coordinate", "--model classic --iterations 1 --steps 3000"),
     "classic-all": (None, "--model classic"),
@@ -40,7 +41,7 @@ ENVIRONMENT = {"MALLOC_MMAP_THRESHOLD_": str(10**9), "MALLOC_TRIM_THRESHOLD_": s
 def train(pictures: str, clips: str, work: Path, name: str) -> None:
     (start, options), out = RUNS[name], work / f"{name}.arf"
     if not out.exists():
-        folders = [pictures, clips] if name.startswith(("noise", "adaptive")) else [pictures]
+        folders = [pictures, clips] if name.startswith(("noise", "still", "video")) else [pictures]
         arguments = [*folders, out, *options.split(), *(["--start", work / f"{start}.arf"] if start else [])]
         command = [sys.executable, "-c", "from arf_app.cli import main; raise SystemExit(main())", "train", *arguments]
         subprocess.check_call(command, env=os.environ | ENVIRONMENT)

@@ -17,7 +17,7 @@ from arf_core.frame import Array
 from arf_core.settings import SHIPPED_MODELS
 
 MODEL_SUFFIX = ".arf"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_BYTES = 64 << 20
 _LARGEST_WEIGHT = 1e4
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, AttributeError, RuntimeError)

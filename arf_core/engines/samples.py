@@ -15,6 +15,7 @@ from arf_core.kernels.runtime.planes import SAMPLE_TYPES
 
 Range = tuple[float, float]
 _LARGEST = 1e12  # sums of squares must fit a float32
+_GRID_SIDE = 44
 
 
 def checked_planes(planes: Planes) -> Planes:
@@ -70,3 +71,8 @@ def split_planes(frame: Planes, buffers: Buffers, threads: int) -> list[Array]:
 
 def join_rgb(planes: list[Array], rgb: Array, rounding: Rounding, threads: int) -> None:
     workers.run([Pass(colour.join, len(rgb), rgb.size // 8, rgb.reshape(len(rgb), -1), *planes, rounding)], threads)
+
+
+def sparse_grid(plane: Array) -> Array:
+    """A view of about 2,000 samples, spread over the plane."""
+    return plane[:: len(plane) // _GRID_SIDE + 1, :: plane.shape[1] // _GRID_SIDE + 1]

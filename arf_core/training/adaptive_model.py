@@ -1,37 +1,22 @@
 """The learned part of the adaptive model in JAX: from a frame and its warped history to the clean frame.
 
-Crops lie along the last axis. Every slice and pad then moves whole vectors, which XLA does several times faster.
+Crops lie along the last axis, so that every step works on whole vectors.
 """
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from arf_core.engines.adaptive import network
-from arf_core.engines.adaptive.network import Layout, Place, Shape
+from arf_core.engines.adaptive.engine import MOST_SHARE
+from arf_core.engines.adaptive.network import Layout, Place
+from arf_core.engines.noise.profile import tents
 from arf_core.kernels.adaptive import fusion, table
-
-
-class Crops(NamedTuple):
-    """Square crops of what a network is given, and of what it should give. See `arf_core.kernels.adaptive.fusion`."""
-
-    new: Any
-    old: Any
-    """After its change of exposure."""
-    new_variance: Any
-    old_variance: Any
-    sigma: Any
-    guides: Any
-    """The gate's and the stages', at half size. Zero for brightness."""
-    most_share: Any
-    limit: Any
-    conditions: Any
-    clean: Any = None
-    movers: Any = None
-    """The thin things that move in `clean`, and the same in the frame that history last saw."""
+from arf_core.training.crops import BLOCK, Crops, Pair
+from arf_core.training.unit import run_unit
 
 
 def _halved(planes: jax.Array, times: int = 1) -> jax.Array:
@@ -48,130 +33,87 @@ def _repeated(planes: jax.Array, factor: int = 2) -> jax.Array:
 
 def _doubled(plane: jax.Array) -> jax.Array:
     size = len(plane)
-    places = np.clip((np.arange(2 * size) + 0.5) / 2 - 0.5, 0, size - 1)
-    bilinear = np.maximum(1 - np.abs(places[:, None] - np.arange(size)), 0).astype(np.float32)
+    bilinear = tents(np.clip((np.arange(2 * size) - 0.5) / (2 * size - 2), 0, 1), size)
     return jnp.einsum("ah,hwn,bw->abn", bilinear, plane, bilinear)
 
 
-def _edged(planes: jax.Array) -> jax.Array:
-    return jnp.pad(planes, [(0, 0)] * (planes.ndim - 3) + [(1, 1), (1, 1), (0, 0)], "edge")
-
-
-def _mix(matrix: jax.Array, channels: jax.Array) -> jax.Array:
-    return (matrix @ channels.reshape(len(channels), -1)).reshape(-1, *channels.shape[1:])
-
-
-def _patches(plane: jax.Array, shape: Shape) -> jax.Array:
-    """Taps x cells x cells x crops."""
-    cells, reach = len(plane) // 2 + 2, shape.side // 2
-    before, size = reach + 1 - shape.shift, cells + reach - 1
-    padded = jnp.pad(plane, [(before, 2 * size - before - len(plane))] * 2 + [(0, 0)], "symmetric")
-    phases = padded.reshape(size, 2, size, 2, -1)
-    taps = np.ndindex(shape.side, shape.side)
-    return jnp.stack([phases[y // 2 : y // 2 + cells, y % 2, x // 2 : x // 2 + cells, x % 2] for y, x in taps])
-
-
-def _overlapped(patches: jax.Array, shape: Shape) -> jax.Array:
-    cells, reach = patches.shape[1], shape.side // 2
-    parts = patches.reshape(reach, 2, reach, 2, *patches.shape[1:])
-    phases = sum(
-        jnp.pad(parts[y, :, x], [(0, 0), (0, 0), (y, reach - 1 - y), (x, reach - 1 - x), (0, 0)])
-        for y, x in np.ndindex(reach, reach)
-    )
-    inside = slice(reach + 1 - shape.shift, reach + 1 - shape.shift + 2 * (cells - 2))
-    return jnp.transpose(phases, (2, 0, 3, 1, 4)).reshape(2 * (cells + reach - 1), 2 * (cells + reach - 1), -1)[
-        inside, inside
-    ]
-
-
-class _Unit:
-    """See `arf_core.kernels.adaptive.bank`."""
-
-    def __init__(self, arrays: Mapping[str, Any], place: Place, conditions: jax.Array) -> None:
-        self.shape = place.shape
-        self._arrays = {part: arrays[f"{place.name}/{part}"] for part in place.array_shapes}
-        self._banks = network.banks_of(jnp, arrays, place)
-        rows = conditions.T
-        adjusted = network.adjust(jnp, arrays, place, self._banks, network.hidden_units(jnp, arrays, rows), rows)
-        self._weights = {name: values.T[:, None, None] for name, values in adjusted.items()}
-
-    def sense(self, planes: list[jax.Array], maps: jax.Array, carry: jax.Array | None) -> jax.Array | None:
-        """Returns the outputs. `maps` are at full size."""
-        shape, weights, pooling = self.shape, self._weights, self._arrays["pooling"]
-        filters = network.whole_filters(jnp, self._banks.analysis).reshape(2, shape.energies, -1)
-        banks = zip(jnp.split(filters, [shape.experts], axis=1), planes, strict=False)
-        responses = [_mix(bank.reshape(-1, shape.side**2), _patches(plane, shape)) for bank, plane in banks]
-        maps = _edged(_halved(maps, shape.level))
-        self._responses = jnp.concatenate([each.reshape(2, -1, *each.shape[1:]) for each in responses], axis=1)
-        sizes = (
-            (jnp.abs(self._responses[0]) + jnp.abs(self._responses[1]))
-            * weights["scales"]
-            * (1 / maps[table.AMPLITUDE])
-        )
-        self._energies = jnp.minimum(sizes, table.MOST_ENERGY)
-        pooled = _mix(pooling[:, : -table.HINTS], self._energies)
-        pooled = (pooled + _mix(pooling[:, -table.HINTS :], maps[1:] * weights["hint_scales"])) * weights["strengths"]
-        if carry is not None:
-            pooled += _edged(_repeated(carry, (len(maps[0]) - 2) // carry.shape[1]))
-        cells, pooled, blur = pooled.shape[1], _edged(pooled), self._banks.blur
-        blurred = sum(
-            blur[:, 3 * y + x, None, None, None] * pooled[:, y : y + cells, x : x + cells] for y, x in np.ndindex(3, 3)
-        )
-        self._hidden = jnp.clip(blurred + weights["bias"], 0, 2**15 // table.FEATURE)
-        if "output" not in self._arrays:
-            return None
-        return jnp.add(_mix(self._arrays["output"], self._hidden)[:, 1:-1, 1:-1], weights["output_bias"])
-
-    def step(self, source: jax.Array, anchor: jax.Array) -> jax.Array:
-        """After `sense`."""
-        weights = self._weights
-        gating = _mix(self._arrays["gating"], self._hidden) * weights["gating_scales"]
-        gains = jnp.clip(weights["resting_gain"] - weights["self_gating"] * self._energies - gating, 0, 1)
-        removed = (gains * self._responses).reshape(-1, *gains.shape[1:])
-        patches = _mix(network.whole_filters(jnp, self._banks.synthesis).T, removed)
-        return source - _overlapped(patches, self.shape) + jnp.clip(weights["pull"][0], -1, 1) * (anchor - source)
+def _weights(arrays: Mapping[str, Any], place: Place, conditions: jax.Array) -> dict[str, Any]:
+    """Each with a first axis that has one row a crop, or one for all."""
+    banks, rows = network.banks_of(jnp, arrays, place), conditions.T
+    adjusted = network.adjust(jnp, arrays, place, banks, network.hidden_units(jnp, arrays, rows), rows)
+    shared = {name: bank[None] for name, bank in banks._asdict().items() if bank is not None}
+    return adjusted | shared | network.mixing_weights(jnp, arrays, place, adjusted)
 
 
 def excess(arrays: Mapping[str, Any], layout: Layout, conditions: jax.Array) -> jax.Array:
     """A penalty on weights that come near the largest that the engine's fixed point holds."""
-    hidden, total = network.hidden_units(jnp, arrays, conditions.T), jnp.zeros(())
+    total = jnp.zeros(())
     for place in layout.places():
-        adjusted = network.adjust(jnp, arrays, place, network.banks_of(jnp, arrays, place), hidden, conditions.T)
-        for weights in network.mixing_weights(jnp, arrays, place, adjusted).values():
-            total += (jnp.maximum(jnp.abs(weights) - 0.9 * table.LARGEST_WEIGHT, 0) ** 2).sum()
-    return total / len(hidden)
+        for name, weights in _weights(arrays, place, conditions).items():
+            if name in ("pooling", "output", "gating", "self_gating"):
+                total += (jnp.maximum(jnp.abs(weights) - 0.9 * table.LARGEST_WEIGHT, 0) ** 2).sum() / len(weights)
+    return total
 
 
-def _fuse(units: list[_Unit], crops: Crops) -> tuple[jax.Array, jax.Array]:
-    """The fused frame, and the stages' maps."""
-    sigma, total, change = _repeated(crops.sigma), crops.new_variance + crops.old_variance, crops.new - crops.old
-    maps, carry = jnp.stack([sigma * jnp.sqrt(total), jnp.sqrt(crops.old_variance / total), crops.guides[0]]), None
-    for unit in units:
-        seen = [change, crops.old] if unit.shape.textures else [change]
-        carry = unit.sense([_halved(plane, unit.shape.level) for plane in seen], maps, carry)
+def _maps_at(maps: jax.Array, level: int) -> jax.Array:
+    return _halved(maps, max(level - 1, 0))
+
+
+def _fuse(gate: list[Place], weights: Mapping[str, Any], pair: Pair) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """The fused frame, its variance, and the factor of its amplitude."""
+    total, change, carry = pair.new_variance + pair.old_variance, pair.new - pair.old, None
+    maps = jnp.stack([*[pair.sigma * jnp.sqrt(total)] * 2, jnp.sqrt(pair.old_variance / total), pair.guide])
+    for place in gate:
+        seen = [_halved(plane, place.shape.level) for plane in (change, pair.old)[: 1 + bool(place.shape.others)]]
+        _, carry = run_unit(place, weights[place.name], seen, _maps_at(maps, place.shape.level), carry)
     assert carry is not None
-    decisions = list(_repeated(carry, 1 << units[-1].shape.level) * (crops.most_share > 0))
-    share = fusion.history_share(decisions, crops.new_variance, crops.old_variance, crops.most_share, jnp.clip)
-    variance = fusion.fused_variance(share, crops.new_variance, crops.old_variance)
-    factor, lift = fusion.amplitude_factor(decisions, jnp.clip), jnp.clip(decisions[fusion.LIFT], 0, 1)
-    change -= _repeated(lift * _doubled(_halved(change, 2)))
-    fused = crops.new - _repeated(share) * fusion.credible(change, crops.limit, jnp.clip)
-    return fused, jnp.stack([sigma * jnp.sqrt(variance) * factor, jnp.sqrt(variance), crops.guides[1]])
+    decisions = list(_halved(jnp.swapaxes(carry[1:-1, :, 1:-1], 0, 1), 1 - gate[-1].shape.level))
+    share = fusion.history_share(decisions, pair.new_variance, pair.old_variance, MOST_SHARE, jnp.clip)
+    change -= _repeated(_repeated(jnp.clip(decisions[fusion.LIFT], 0, 1)) * _doubled(_halved(change, 2)))
+    return (
+        pair.new - _repeated(share, BLOCK) * fusion.credible(change, pair.limit, jnp.clip),
+        fusion.fused_variance(share, pair.new_variance, pair.old_variance),
+        fusion.amplitude_factor(decisions, jnp.clip),
+    )
+
+
+def _fuse_in_turn(
+    gate: list[Place], weights: Mapping[str, Any], crops: Crops
+) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """What the gate now does differently in an earlier frame is handed on, so that it learns what that costs later."""
+    pairs = [*(each.pair for each in crops.earlier), crops.pair]
+    fused, variance, factor = _fuse(gate, weights, pairs[0])
+    for earlier, pair in zip(crops.earlier, pairs[1:], strict=True):
+        old = pair.old + _repeated(earlier.is_followed, BLOCK) * (fused - earlier.fused)
+        old_variance = pair.old_variance * (1 + earlier.is_followed * (variance / (earlier.variance + 1e-4) - 1))
+        fused, variance, factor = _fuse(
+            gate, weights, pair._replace(old=old, old_variance=jnp.clip(old_variance, 0.005, 1))
+        )
+    return fused, variance, factor
 
 
 def restore(arrays: Mapping[str, Any], layout: Layout, crops: Crops) -> jax.Array:
     """What the engine makes of these crops, were each a whole frame."""
-    units = [_Unit(arrays, place, crops.conditions) for place in layout.places()]
-    fused, maps = _fuse(units[: len(layout.gate)], crops)
+    places, sigma = list(layout.places()), crops.pair.sigma
+    every = {place.name: _weights(arrays, place, crops.conditions) for place in places}
+    if layout.gate:
+        fused, variance, factor = _fuse_in_turn(places[: len(layout.gate)], every, crops)
+    else:
+        fused, variance, factor = crops.frame, jnp.ones_like(sigma), jnp.ones_like(sigma)
+    amplitudes = (jnp.sqrt(variance) * factor, jnp.sqrt(fusion.change_variance(variance, jnp.clip)))
+    maps = jnp.stack([*(sigma * each for each in amplitudes), jnp.sqrt(variance), crops.guide])
     anchors = [_halved(fused, level) for level in range(max(shape.level for shape in layout.stages) + 1)]
     current, before, carry, last = list(anchors), list(anchors), None, layout.stages[0].level
-    for index, unit in enumerate(units[len(layout.gate) :]):
-        level = unit.shape.level
+    for index, place in enumerate(places[len(layout.gate) :]):
+        level, weights = place.shape.level, every[place.name]
         for coarser in range(last + 1, level + 1):
             current[coarser] = before[coarser] = _halved(current[coarser - 1])
         source = current[level] + _doubled(current[last] - before[last]) if last > level else current[level]
-        carry = unit.sense([source], maps, carry)
-        current[level], last = unit.step(source, anchors[level]), level
-        if index < layout.chroma_skips:
-            current[level] = jnp.where(crops.conditions[network.IS_CHROMA] > 0, source, current[level])
+        seen = [source, _halved(crops.frame - fused, level)] if place.shape.others else [source]
+        removed, carry = run_unit(place, weights, seen, _maps_at(maps, level), carry)
+        current[level] = source - removed + jnp.clip(weights["pull"][:, 0], -1, 1) * (anchors[level] - source)
+        if index < layout.optional_stages:
+            skips = crops.conditions[network.IS_CHROMA] + crops.conditions[network.IS_HURRIED]
+            current[level] = jnp.where(skips > 0, source, current[level])
+        last = level
     return current[0]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from arf_core.engines.adaptive.network import read_network
+from arf_core.engines.adaptive.network import STILL
 from arf_core.engines.model_file import Model, load_model, save_model, shipped_model
 from arf_core.errors import ModelError, TrainingError
 from arf_core.measure.metrics import psnr
@@ -20,6 +20,7 @@ from arf_core.training.run import Plan
 from arf_core.training.transplant import Transplanter
 
 STEPS = 2000
+_STILL_SHARE = 4  # a network for frames without history gets one in so many as many steps
 _LEAST_GAIN_DB = 0.02
 
 
@@ -58,15 +59,19 @@ def fine_tune(recordings: list[Recording], out: Path, plan: Plan, overwrite: boo
 
     rng = np.random.default_rng((plan.seed, done))
     draw = Transplanter(learned, rng).draw
-    for place, iterations in enumerate(plan.iterations):
+    before = 0
+    for name in plan.networks:
+        own = max(steps // _STILL_SHARE, 1) if name.endswith(STILL) else steps
 
-        def keep(arrays: Parameters, own_steps: int, before: int = place * steps) -> None:
+        def keep(arrays: Parameters, own_steps: int, before: int = before) -> None:
             state = {"resume": {"run": identity.hexdigest(), "steps": before + own_steps}}
             save_model(Model("adaptive", arrays, training | state), checkpoint)
 
-        if (first := max(done - place * steps, 0)) < steps:
-            model = replace(start, arrays=arrays)
-            arrays = adaptive.train_network(draw, model, iterations, range(first, steps), rng, report, keep)
+        if (first := max(done - before, 0)) < own:
+            arrays = adaptive.train_network(
+                draw, replace(start, arrays=arrays), name, range(first, own), rng, report, keep
+            )
+        before += own
 
     validations = []
     for iterations in plan.iterations:
@@ -76,7 +81,9 @@ def fine_tune(recordings: list[Recording], out: Path, plan: Plan, overwrite: boo
             Validation(iterations, before_db, _score(replace(start, arrays=arrays), iterations, held_out))
         )
         if not validations[-1].is_better:
-            arrays = adaptive.with_network(arrays, iterations, *read_network(best, iterations))
+            prefix = f"{iterations}/"
+            arrays = {name: each for name, each in arrays.items() if not name.startswith(prefix)}
+            arrays |= {name: each for name, each in best.arrays.items() if name.startswith(prefix)}
     if is_better := any(validation.is_better for validation in validations):
         training["runs"][-1]["validation_db"] = {
             v.iterations: [round(v.before_db, 2), round(v.after_db, 2)] for v in validations

@@ -1,33 +1,33 @@
-"""Thin things that cross a scene on their own: wires, meshes and specks. A temporal filter is apt to erase them."""
+"""Thin things that cross a scene on their own: wires, meshes and specks. A temporal filter is apt to erase them.
+
+They are added to crops as a batch is made, so that no two steps see the same ones on the same scene.
+"""
 
 import cv2
 import numpy as np
 
 from arf_core.frame import Array
+from arf_core.training.crops import BLOCK, Crops, Pair, probe_for
 
 Random = np.random.Generator
 
 
-def _path(rng: Random, length: int) -> Array:
-    """Offsets, a row a frame: a steady drift, or a beat."""
-    times = np.arange(length)[:, None] - length / 2
-    if rng.random() < 0.5 and length < 20:
-        return np.asarray(times * rng.normal(0, 4, 2))
-    period = rng.uniform(8, 30)
-    return np.asarray(rng.uniform(0.2, 1.5, 2) * period * np.sin(2 * np.pi * times / period + rng.uniform(0, 7, 2)))
+_GHOST_COST = 18.0
+"""Of leaving all of a mover's contrast behind, where 0.23 is the cost of 1 dB."""
+_MARGIN = 16
 
 
 def _wire(rng: Random, side: int) -> Array:
-    along, width = np.arange(side, dtype=np.float32), np.exp(rng.uniform(-0.9, 0.8))
-    centre = side * rng.uniform(0.3, 0.7) + rng.normal(0, 0.5) * (along - side / 2)
-    centre += rng.uniform(0, 20) * np.sin(along / rng.uniform(15, 70) + rng.uniform(0, 7))
-    distance = along - centre[:, None]
-    wire = np.abs(distance) < 0.5 if rng.random() < 0.3 else np.exp(-0.5 * np.minimum((distance / width) ** 2, 60))
+    along, width = np.arange(side, dtype=np.float32) - side / 2, 0.4 * np.exp(1.7 * rng.random() ** 2)
+    centre = side * rng.uniform(0.35, 0.65) + np.clip(rng.normal(0, 0.45), -1, 1) * along
+    centre += rng.uniform(0, 8) * np.sin(along / rng.uniform(15, 70) + rng.uniform(0, 7))
+    distance = np.arange(side) - centre[:, None]
+    wire = np.abs(distance) < 0.5 if rng.random() < 0.5 else np.exp(-0.5 * np.minimum((distance / width) ** 2, 60))
     return np.asarray(wire.T if rng.random() < 0.5 else wire)
 
 
 def _mesh(rng: Random, side: int) -> Array:
-    y, x = np.indices((side, side)) - side * rng.uniform(0.35, 0.65, (2, 1, 1))
+    y, x = np.indices((side, side)) - side * rng.uniform(0.4, 0.6, (2, 1, 1))
     angle, opening, pitch = rng.uniform(0, np.pi), rng.uniform(0.3, 1.2), rng.uniform(4, 12)
     width = rng.uniform(0.5, 0.5 + pitch / 20)
 
@@ -40,17 +40,49 @@ def _mesh(rng: Random, side: int) -> Array:
 
 
 def _specks(rng: Random, side: int) -> Array:
-    specks = cv2.GaussianBlur((rng.random((side, side)) < 0.002).astype(np.float32), (0, 0), rng.uniform(0.8, 2))
+    specks = cv2.GaussianBlur((rng.random((side, side)) < 0.002).astype(np.float32), (0, 0), rng.uniform(1, 2))
     return np.asarray(1.5 * specks / max(specks.max(), 1e-6))
 
 
-def draw_movers(rng: Random, length: int, side: int) -> Array:
-    """`length` x `side` x `side` float32, in units of the noise that they are to be seen through."""
-    frames = np.zeros((length, side, side), np.float32)
-    for _ in range(rng.integers(1, 4)):
-        draw = (_wire, _wire, _wire, _mesh, _mesh, _specks)[rng.integers(6)]
-        picture = (draw(rng, side) * rng.choice((-1, -1, 1)) * np.exp(rng.uniform(0.6, 1.5))).astype(np.float32)
-        path = _path(rng, length)
-        for frame, offset in zip(frames, path.round() if rng.random() < 0.5 else path, strict=True):
-            frame += cv2.warpAffine(picture, np.column_stack([np.eye(2), offset]), (side, side), flags=cv2.INTER_CUBIC)
-    return frames
+_KINDS = ((_wire, 0.58, 1.8), (_mesh, 0.37, 4.0), (_specks, 0.05, 1.0))
+"""Each with its share, and the cost of losing all its contrast."""
+
+
+def draw_mover(rng: Random, length: int, side: int) -> tuple[Array, Array]:
+    """`length` x `side` x `side` float32, with a contrast of about 1; and its probes."""
+    draw, _, cost = _KINDS[rng.choice(len(_KINDS), p=[share for _, share, _ in _KINDS])]
+    picture = draw(rng, side + 2 * _MARGIN).astype(np.float32)
+    angle = rng.uniform(0, 2 * np.pi)
+    path = np.arange(1 - length, 1)[:, None] * rng.uniform(2, 8) * np.array([np.cos(angle), np.sin(angle)]) - _MARGIN
+    shifts = (np.column_stack([np.eye(2), offset]) for offset in (path.round() if rng.random() < 0.6 else path))
+    mover = np.array([cv2.warpAffine(picture, shift, (side, side), flags=cv2.INTER_CUBIC) for shift in shifts])
+    return mover, _probes(mover[-2], mover[-1], cost)
+
+
+def _probes(before: Array, now: Array, cost: float) -> Array:
+    """For its fine part, since a mere shadow of a mesh is no mesh; and for the places that it left."""
+    left = before * (cv2.blur(np.abs(now), (3, 1)) + cv2.blur(np.abs(now), (1, 3)) < 0.1 * np.abs(before))
+    return np.array([probe_for(now - cv2.GaussianBlur(now, (0, 0), 2.5), cost), probe_for(left, _GHOST_COST)])
+
+
+def with_mover(crops: Crops, mover: Array, probes: Array, caution: float, rng: Random) -> Crops:
+    """At a few times the noise. It reaches the history as the gate lets it, from the earlier frames.
+
+    `caution` multiplies the costs.
+    """
+    contrast = rng.choice((-1, -1, 1)) * 1.8 * np.exp(1.1 * rng.random() ** 2) * np.percentile(crops.pair.sigma, 70)
+    *earlier, now = mover * np.float32(contrast)
+
+    def added(pair: Pair, frame: Array) -> Pair:
+        """The newest frame's share of a mean is about that mean's variance."""
+        return pair._replace(new=pair.new + frame * pair.new_variance.repeat(BLOCK, 0).repeat(BLOCK, 1))
+
+    return crops._replace(
+        pair=added(crops.pair, now),
+        frame=crops.frame + now,
+        earlier=tuple(
+            each._replace(pair=added(each.pair, frame)) for each, frame in zip(crops.earlier, earlier, strict=True)
+        ),
+        clean=crops.clean + now,
+        probes=probes * np.float32(caution**0.5 / contrast),
+    )

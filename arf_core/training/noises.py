@@ -9,10 +9,9 @@ import numpy as np
 from arf_core.frame import Array
 from arf_core.measure.degrade import grain, through_h264, through_jpeg, to_uint8
 from arf_core.training.camera import photograph
-from arf_core.training.movers import draw_movers
 from arf_core.training.scenes import SIDE, Material, Random, draw_scene, log_uniform
 
-_WITH_MOVERS = 0.2  # of the moving scenes
+_COUNTED, _DARK = 0.08, 0.14  # shares of the grey scenes whose noise is not known
 
 
 @dataclass(frozen=True)
@@ -23,8 +22,6 @@ class Example:
     noisy: list[Array]
     known_sigma: float | None = None
     """Set where a user would have given it."""
-    movers: Array | None = None
-    """The thin things that are part of the clean luma."""
     is_counted: bool = False
     """Photons this rare are counted to be measured, so their light must stay where it fell."""
 
@@ -39,27 +36,19 @@ def draw_example(material: Material, rng: Random, length: int, known_share: floa
         return _with_white_noise(clean, rng)
     if clean[-1].shape == (1, SIDE, SIDE) and is_colour and rng.random() < 0.6:
         return Example(*photograph(clean, rng))
-    return _with_photons(clean[0], rng) if rng.random() < 0.08 and not is_colour else _with_any_noise(clean, rng)
-
-
-def add_movers(luma: Array, level: Array | float, rng: Random, chance: float) -> Array | None:
-    """In place, at a few times the noise's `level`."""
-    if rng.random() >= chance:
-        return None
-    movers = np.clip(luma + draw_movers(rng, *luma.shape[:2]) * level, 0, 255) - luma
-    luma += movers
-    return np.asarray(movers, np.float32)
+    if is_colour or (kind := rng.random()) > _COUNTED + _DARK:
+        return _with_any_noise(clean, rng)
+    return (_with_photons if kind < _COUNTED else _in_the_dark)(clean[0], rng)
 
 
 def _with_white_noise(clean: list[Array], rng: Random) -> Example:
     is_video = len(clean[0]) > 1
     sigma = log_uniform(rng, 9, 55) if rng.random() < 0.88 else log_uniform(rng, 1, 80)
     sigma *= 0.6 if len(clean) > 1 else 1
-    movers = add_movers(clean[0], sigma, rng, _WITH_MOVERS * is_video)
     noisy = [plane + sigma * grain(rng, plane.shape) for plane in clean]
     if is_video and rng.random() < 0.7:
         noisy = [to_uint8(plane) for plane in noisy]
-    return Example(clean, noisy, sigma, movers)
+    return Example(clean, noisy, sigma)
 
 
 def _with_photons(luma: Array, rng: Random) -> Example:
@@ -72,6 +61,23 @@ def _with_photons(luma: Array, rng: Random) -> Example:
     return Example([luma], [counts * np.float32(per_photon)], is_counted=photons < 0.5 and len(luma) > 4)
 
 
+def _in_the_dark(luma: Array, rng: Random) -> Example:
+    """A tone curve lifts the noise of the shadows, and black clips it. The truth is what many shots average to."""
+    gamma, shot_noise = rng.uniform(1, 2.4), log_uniform(rng, 1e-4, 5e-3)
+    levels = np.linspace(0, 1, 1024, dtype=np.float32)
+    light = np.maximum(levels ** (gamma * rng.uniform(1, 2.5)) * rng.uniform(0.4, 1) - rng.uniform(0, shot_noise), 0)
+    spread = np.sqrt(shot_noise * light + (shot_noise * rng.uniform(0.5, 5)) ** 2)
+    toe = log_uniform(rng, 0.002, 0.05)
+
+    def shown(signal: Array) -> Array:
+        return np.asarray(255 * ((np.clip(signal, 0, 1) + toe) ** (1 / gamma) - toe ** (1 / gamma)), np.float32)
+
+    noise = _texture(rng, luma.shape, rng.choice((0, rng.uniform(0.3, 0.9))))
+    samples, index = np.quantile(noise[0], np.linspace(0.005, 0.995, 100)), (luma * (1023 / 255)).astype(np.int32)
+    means = shown(light[:, None] + spread[:, None] * samples).mean(axis=1)
+    return Example([means[index]], [to_uint8(shown(light[index] + spread[index] * noise))])
+
+
 def _with_any_noise(clean: list[Array], rng: Random) -> Example:
     is_video = len(clean[0]) > 1
     sigma = rng.choice((log_uniform(rng, 0.2, 2), log_uniform(rng, 2, 7), log_uniform(rng, 7, 40)), p=(0.12, 0.3, 0.58))
@@ -81,13 +87,12 @@ def _with_any_noise(clean: list[Array], rng: Random) -> Example:
         level, blur = level * _gain_by_detail(clean[0], rng) * log_uniform(rng, 1.2, 8) / sigma, rng.uniform(0.5, 1.3)
     elif rng.random() < 0.12:
         level = level * gain_by_place(rng)
-    movers = add_movers(clean[0], level, rng, _WITH_MOVERS * (1 if is_video else 0.15))
     noisy = [clean[0] + level * _texture(rng, clean[0].shape, blur)]
     chroma_blur, chroma_gain = (blur, 1) if rng.random() < 0.3 else (rng.uniform(blur, 3), log_uniform(rng, 0.3, 1.2))
     for plane in clean[1:]:
         step = level.shape[1] // plane.shape[1]
         noisy.append(plane + level[:, ::step, ::step] * chroma_gain * _texture(rng, plane.shape, chroma_blur))
-    if len(clean) == 1 and movers is None and rng.random() < 0.2:
+    if len(clean) == 1 and rng.random() < 0.2:
         _add_overlay(clean[0], noisy[0], rng)
 
     codec = rng.random()
@@ -97,7 +102,7 @@ def _with_any_noise(clean: list[Array], rng: Random) -> Example:
     elif codec < 0.58 and is_video:
         crf, preset = int(rng.integers(17, 31)), str(rng.choice(("veryfast", "medium")))
         noisy = [through_h264(plane, crf, preset) for plane in noisy]
-    return Example(clean, [to_uint8(plane) for plane in noisy], None, movers)
+    return Example(clean, [to_uint8(plane) for plane in noisy])
 
 
 def gain_by_place(rng: Random) -> Array:
@@ -136,8 +141,12 @@ def _texture(rng: Random, shape: tuple[int, ...], blur: float) -> Array:
     noise = grain(rng, shape, blur)
     if rng.random() < (0.55 if blur else 0.15):  # a second source: finer or coarser
         noise += rng.uniform(0.1, 0.7) * grain(rng, shape, rng.choice((0, rng.uniform(1, 3.5)), p=(0.35, 0.65)))
-    if rng.random() < (0.35 if blur else 0.15):  # a camera's own filter, or its noisier pixels, make large specks
+    if rng.random() < (0.35 if blur else 0.15):  # a camera's own filter makes large specks
         noise *= np.abs(noise) ** rng.uniform(0.1, 0.8)
+    elif rng.random() < 0.1 and not blur:  # a few pixels of a scientific sensor are always far noisier
+        noise *= 1 + (rng.random(shape[1:]) < log_uniform(rng, 0.002, 0.03)) * rng.exponential(
+            rng.uniform(1, 3), shape[1:]
+        )
     if rng.random() < 0.15:  # the camera sharpens
         radius, amount = rng.uniform(1, 3), rng.uniform(0.3, 0.8)
         noise -= amount * np.array([cv2.GaussianBlur(frame, (0, 0), radius) for frame in noise])

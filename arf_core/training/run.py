@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from arf_core.engines.adaptive.network import STILL
 from arf_core.engines.model_file import Model, load_model, save_model
 from arf_core.engines.noise.estimator import PREFIX
 from arf_core.errors import SettingsError, TrainingError
@@ -17,12 +18,15 @@ from arf_core.training.scenes import read_material
 
 _TRAINERS = {
     ("adaptive", "adam"): "adaptive",
+    ("video", "adam"): "adaptive",
+    ("still", "adam"): "adaptive",
     ("classic", "adam"): "classic",
     ("classic", "coordinate"): "coordinate",
     ("dgcrf", "adam"): "dgcrf",
     ("noise", "adam"): "noise",
 }
 """The module for each kind and method. It is imported when needed, since all but one need JAX."""
+_PARTS_OF_ADAPTIVE = ("video", "still", "noise")
 
 
 @dataclass(frozen=True)
@@ -57,15 +61,21 @@ class Plan:
     def has_parts(self) -> bool:
         return _TRAINERS[self.kind, self.method] in ("adaptive", "classic")
 
+    @property
+    def networks(self) -> list[str]:
+        """Of an adaptive model: the names of those to fit."""
+        endings = {"video": [""], "still": [STILL]}.get(self.kind, ["", STILL])
+        return [f"{count}{ending}" for count in self.iterations for ending in endings]
+
     def load_start(self) -> Model:
-        """An estimator is trained into an adaptive model, and a new adaptive model gets the default one's."""
-        kind = "adaptive" if self.kind == "noise" else self.kind
+        """A part is trained into an adaptive model, and a new adaptive model gets the default one's estimator."""
+        kind = "adaptive" if self.kind in _PARTS_OF_ADAPTIVE else self.kind
         if not self.start and kind != "adaptive":
             return Model(kind, {}, {})
         start = load_model(self.start or kind)
         if start.kind != kind:
             raise TrainingError(f"{self.start} holds a model of kind {start.kind}, not {kind}")
-        if self.start or self.kind == "noise":
+        if self.start or self.kind in _PARTS_OF_ADAPTIVE:
             return start
         return Model(kind, {name: array for name, array in start.arrays.items() if name.startswith(PREFIX)}, {})
 
@@ -84,6 +94,7 @@ def train(folders: list[Path], out: Path, plan: Plan, overwrite: bool, report: R
     def keep(arrays: Parameters, path: Path = checkpoint) -> None:
         save_model(Model(start.kind, arrays, training), path)
 
-    more = (start, plan.iterations) if plan.has_parts else (start,) if plan.kind == "noise" else ()
+    parts = plan.networks if start.kind == "adaptive" else plan.iterations
+    more = (start, parts) if plan.has_parts else (start,) if plan.kind == "noise" else ()
     keep(trainer.train(material, steps, np.random.default_rng(plan.seed), report, keep, *more), out)
     checkpoint.unlink(missing_ok=True)

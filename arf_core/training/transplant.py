@@ -9,14 +9,14 @@ import numpy as np
 from arf_core.frame import Array
 from arf_core.kernels.colour import OPPONENT
 from arf_core.measure.degrade import grain, to_uint8
-from arf_core.training.noises import Example, add_movers, draw_example
+from arf_core.training.noises import Example, draw_example
 from arf_core.training.recordings import Recording
 from arf_core.training.rollout import CROP
 from arf_core.training.scenes import SIDE, Material, Random, draw_scene, log_uniform
 
 _PAINTINGS, _LEAVES = 40, 700
 _LEVELS = 12
-_OTHER_NOISE, _WITH_MOVERS = 0.08, 0.45
+_OTHER_NOISE = 0.08
 _AS_RECORDED = {False: 0.5, True: 0.15}
 """The share of examples that are the user's frames, for a pair and for a still scene."""
 
@@ -41,7 +41,6 @@ class Transplanter:
         if rng.random() < _AS_RECORDED[self._recordings[index].is_still]:
             return Example(clean, noisy)
         scene = draw_scene(self._material, rng, len(clean[0]), len(clean) > 1)
-        movers = add_movers(scene[0], float(self._curves[index][0].mean()), rng, _WITH_MOVERS)
         scene = [
             np.array([cv2.resize(frame, like.shape[:0:-1], interpolation=cv2.INTER_AREA) for frame in plane])
             for plane, like in zip(scene, clean, strict=True)
@@ -50,7 +49,7 @@ class Transplanter:
         for plane, curve, before, after in zip(scene, self._curves[index], clean, noisy, strict=False):
             gains = curve[to_uint8(_at_size(scene[0], plane))] / curve[to_uint8(_at_size(clean[0], plane))]
             results.append(plane + (after - before) * gains * strength)
-        return Example(scene, results, movers=movers)
+        return Example(scene, results)
 
 
 def _at_size(luma: Array, plane: Array) -> Array:

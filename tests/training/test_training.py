@@ -12,14 +12,16 @@ import pytest
 
 from arf_app.cli import main
 from arf_core import Denoiser
-from arf_core.engines.adaptive.network import read_network
+from arf_core.engines.adaptive.network import STILL, read_network
 from arf_core.engines.classic import LORENTZIAN
 from arf_core.engines.model_file import load_model, shipped_model
 from arf_core.kernels.classic.experts import BANK
+from arf_core.kernels.runtime.batches import BATCH
 from arf_core.training import classic
-from arf_core.training.adaptive_model import Crops, restore
+from arf_core.training.adaptive_model import restore
+from arf_core.training.crops import Snapshot, stacked
 from arf_core.training.noises import Example
-from arf_core.training.rollout import Rehearsal, crop_inputs
+from arf_core.training.rollout import Manner, Rehearsal
 from arf_core.training.stage import experts_step
 from core_pictures import decibels, noisy, pan, picture
 
@@ -53,28 +55,55 @@ def test_the_classic_engine_is_the_trained_model():
 
 
 @pytest.mark.parametrize(("iterations", "sigma", "side"), [(1, None, 144), (2, 15, 80), (3, 15, 64), (4, None, 80)])
-def test_the_adaptive_engine_is_the_trained_model(iterations, sigma, side):
+@pytest.mark.parametrize("kind", ["", STILL])
+def test_the_adaptive_engine_is_the_trained_model(iterations, kind, sigma, side):
     clean = [pan(3, size=(side, side), seed=seed) for seed in range(3)]
     planes = [noisy(plane, 15, seed) for seed, plane in enumerate(clean)]
-    layout, arrays = read_network(shipped_model("adaptive"), iterations)
+    layout, arrays = read_network(shipped_model("adaptive"), f"{iterations}{kind}")
     in_jax, denoise = (
         jax.jit(lambda crops: restore(arrays, layout, crops)),
         Denoiser(sigma=sigma, iterations=iterations),
     )
-    for looks_ahead in (False, True):
-        played = Rehearsal(shipped_model("adaptive"), iterations).play(Example(clean, planes, sigma), looks_ahead)
+    compared = 0
+    for manner in (Manner(), Manner(looks_ahead=True), Manner(as_large=True)):
+        played = Rehearsal(shipped_model("adaptive"), iterations).play(Example(clean, planes, sigma), manner)
         for time, (results, inputs) in enumerate(played):
-            if not looks_ahead:
+            if manner == Manner():
                 assert np.array_equal(results, denoise.denoise_planes(tuple(plane[time] for plane in planes), 255))
-            crops = jax.tree.map(
-                lambda *parts: np.stack(parts, axis=-1), *(crop_inputs(each, 0, 0, side) for each in inputs)
-            )
-            expected = in_jax(Crops(*crops)) + 127.5
-            difference = np.stack([each.track.result[0] / 64 + 127.5 for each in inputs], axis=-1) - expected
+            if bool(inputs[0].old) != bool(layout.gate):
+                continue
+            crops = [Snapshot(each).crop(np.zeros(2, int), side) for each in inputs]
+            expected = in_jax(stacked((crops * BATCH)[:BATCH]))[..., :3]
+            difference = np.stack([each.track.result[0] / 64 for each in inputs], axis=-1) - expected
             # The engine's sums are of 16 bits, which at a few pixels tips a gain or a share. σ is 15.
-            # A few weights of the third and fourth networks lie beyond the fixed point, and are clipped.
             assert np.abs(difference).max() < 5
-            assert np.std(difference) < (0.25 if iterations > 2 else 0.1)
+            assert np.std(difference) < 0.1
+            compared += 1
+    assert compared >= 2
+
+
+def test_what_the_gate_did_earlier_reaches_the_result():
+    """A change in an earlier frame comes through its fusion, along the motion, as it would in the engine."""
+    clean, model = np.array([picture(128, 160)[:, 3 * t :][:, :128] for t in range(5)]), shipped_model("adaptive")
+    frames, stripe = noisy(clean, 15).astype(np.float32), np.zeros(clean.shape, np.float32)
+    stripe[3, :, 60:62] = 6
+    layout, arrays = read_network(model, "2")
+
+    def snapshots(frames):
+        played = Rehearsal(model, 2).play(Example([clean], [frames], 15))
+        return [(Snapshot(inputs[0]), results[0][32:96, 32:96]) for results, inputs in played]
+
+    *_, (before, _), (last, plain) = snapshots(frames)
+    crop = last.crop(np.array([32, 32]), 64, before=[before])
+    (earlier,) = crop.earlier
+    changed = earlier._replace(pair=earlier.pair._replace(new=earlier.pair.new + stripe[3, 32:96, 35:99]))
+    results = restore(arrays, layout, stacked([crop, crop._replace(earlier=(changed,))] * (BATCH // 2)))
+    ours, theirs = (
+        each[4:-4, 25:27].mean()
+        for each in (results[..., 1] - results[..., 0], snapshots(frames + stripe)[-1][1] - plain)
+    )
+    assert theirs > 0.3
+    assert ours == pytest.approx(theirs, rel=0.25)
 
 
 @pytest.fixture

@@ -31,7 +31,10 @@ def train(
     size: options.Size = None,
     raw: options.Raw = None,
     model: Annotated[
-        str | None, typer.Option(help="adaptive, classic, dgcrf, or noise for the estimator.", show_default="adaptive")
+        str | None,
+        typer.Option(
+            help="adaptive, classic or dgcrf; or a part of adaptive: video, still or noise.", show_default="adaptive"
+        ),
     ] = None,
     method: Annotated[str, typer.Option(help="adam, or coordinate for the classic model.")] = "adam",
     steps: Annotated[int | None, typer.Option(help="For each network.", show_default="by model")] = None,

@@ -32,10 +32,13 @@ class Inputs(NamedTuple):
 class AdaptiveEngine(TemporalEngine):
     def __init__(self, model: Model, iterations: int) -> None:
         super().__init__(model, iterations)
-        self.network = Network(*network.read_network(model, iterations))
+        names = [name for name in (f"{iterations}", f"{iterations}{network.STILL}") if f"{name}/stages" in model.arrays]
+        networks = [Network(*network.read_network(model, name)) for name in names or [f"{iterations}"]]
+        self.network, self.still_network = networks[0], networks[-1]
+        """For frames with a history, and without. Where a model has only one of them, it serves for both."""
         self.inputs: list[Inputs] = []
         """Of the last frame that was denoised: what training learns from."""
-        self._plans: list[Plan] = []
+        self._plans: dict[Network, list[Plan]] = {}
         self._both: list[Mean] = []
         self._futures = 0
 
@@ -54,7 +57,7 @@ class AdaptiveEngine(TemporalEngine):
             future.means = [track.mean(f"future {self._futures}") for track in history.tracks]
         moved = self._take_in(job, change, future.means if future else history.moved)
         passes = []
-        for plane, (plan, track) in enumerate(zip(self._plans, history.tracks, strict=True)):
+        for plane, (plan, track) in enumerate(zip(self._plans_for(self.network), history.tracks, strict=True)):
             passes.append(self._moving[plane].map_noise)
             passes += plan.fuse(plan.frame, moved[plane] if moved else None, track.present, _MOST_FUTURE_SHARE)
         workers.run(passes, job.threads)
@@ -67,18 +70,24 @@ class AdaptiveEngine(TemporalEngine):
         self._restore(job, moved, future.means if future.is_known else None)
         return self._fitted[0]
 
-    def _begin(self, tracks: list[Track]) -> None:
-        self._plans, self._both = [Plan(track, self.network) for track in tracks], []
+    def _begin(self) -> None:
+        self._plans, self._both = {}, []
 
-    def _fit(self, profiles: list[NoiseProfile]) -> None:
-        for plan, noise in zip(self._plans, profiles, strict=True):
+    def _plans_for(self, source: Network) -> list[Plan]:
+        """Fitted to the noise."""
+        if source not in self._plans:
+            is_hurried = self._moving[0].effort.is_hurried and source.knows_haste
+            self._plans[source] = [Plan(track, source, is_hurried) for track in self._history.tracks]
+        for plan, noise in zip(self._plans[source], self._fitted[0], strict=True):
             plan.fit(noise)
+        return self._plans[source]
 
     def _restore(self, job: FrameJob, moved: list[Mean] | None, future: list[Mean] | None = None) -> None:
         passes, self.inputs, tracks = [], [], self._history.tracks
+        plans = self._plans_for(self.network if moved or future else self.still_network)
         if future and not self._both:
             self._both = [track.mean("both") for track in tracks]
-        for plane, (plan, track) in enumerate(zip(self._plans, tracks, strict=True)):
+        for plane, (plan, track) in enumerate(zip(plans, tracks, strict=True)):
             new, old, fused = plan.frame, moved[plane] if moved else None, track.present
             passes += [self._moving[plane].map_noise, *plan.fuse(new, old, fused, MOST_SHARE)]
             if future:

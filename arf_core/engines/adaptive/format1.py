@@ -85,13 +85,13 @@ class Format1Engine(TemporalEngine):
                 fused, precisions, noise, self._conditions(noise, plane > 0, bool(moved), variance.mean())
             )
             guides = guides or seen
-            track.present.variance[:] = _resized(variance, 2) * ONE
+            track.present.variance[:] = variance * ONE
             stores = ((fused, track.present.pyramid), (result, track.result))
             passes = [
                 Pass(samples.ingest, len(each), 0, each.clip(-PIXEL_LIMIT, PIXEL_LIMIT), (0.0, 1.0), to, True)
                 for each, to in stores
             ]
-            passes.append(Pass(extend_rows, track.height // 2, 0, track.present.variance))
+            passes.append(Pass(extend_rows, track.height // 4, 0, track.present.variance))
             workers.run([*passes, self._export(job, plane)], job.threads)
 
     def _conditions(self, noise: NoiseProfile, is_chroma: bool, has_history: bool, noise_left: float = 1.0) -> Array:
@@ -112,7 +112,7 @@ class Format1Engine(TemporalEngine):
         variance, precision = np.ones_like(sigma), sigma**-2
         if past:
             old = past.pyramid[0] * np.float32(1 + past.exposure[0] / ONE) + past.exposure[2]
-            variance = _resized(past.variance.astype(np.float32), 1 / 2).clip(1) / ONE
+            variance = past.variance.astype(np.float32).clip(1) / ONE
         change, means = new - old, np.pad(_resized(new, 1 / 4), 1, "edge")
         step, energy = _resized(change, 1 / 4), _resized(change**2, 1 / 4) * precision
         slopes = (means[2:, 1:-1] - means[:-2, 1:-1]) ** 2 + (means[1:-1, 2:] - means[1:-1, :-2]) ** 2

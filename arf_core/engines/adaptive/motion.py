@@ -1,5 +1,6 @@
 """The passes that estimate motion: coarse to fine in whole pixels, then to a fraction of one."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,24 +10,27 @@ from arf_core.kernels.adaptive.tiles import TILE, interpolation_table
 from arf_core.kernels.runtime.passes import Pass
 from arf_core.kernels.runtime.planes import new_plane
 
+_SWEEPS = 3  # pairs of them. More would carry a vector farther into flat parts
 TABLES = {taps: interpolation_table(taps) for taps in (4, 6)}
 
 
 class Effort(NamedTuple):
-    searched: int
-    """The finest level of the pyramid that is searched."""
+    agreements: tuple[float, ...]
+    """At each level, finest first: see `arf_core.kernels.adaptive.motion.search`. Coarser ones are searched in full."""
     rounds: tuple[int, ...]
     """Of sub-pixel steps at each level, finest first."""
     tolerance: float
     """See `arf_core.kernels.adaptive.warp.warp`."""
     taps: int = 6
     """Of the interpolation."""
+    is_hurried: bool = False
+    """Then the network leaves out its optional stages."""
 
 
-_THOROUGH = (Effort(0, (2, 1), 0.05), Effort(0, (3, 1), 0.02))
+_THOROUGH = (Effort((), (2, 1), 0.05), Effort((), (3, 1), 0.02))
 _EFFORTS = {
-    0: (Effort(0, (1,), 0.2), Effort(0, (2,), 0.05), *_THOROUGH),
-    600_000: (Effort(1, (0, 1), 1.5, 4), Effort(1, (1, 1, 1), 0.2), *_THOROUGH),
+    0: (Effort((), (1,), 0.2), Effort((), (2,), 0.05), *_THOROUGH),
+    600_000: (Effort((math.inf, 1), (0, 1, 1), 1.5, 4, True), Effort((2.5, 1), (1, 1, 1), 0.2, 6, True), *_THOROUGH),
 }
 """For frames of at least so many pixels, and each count of iterations."""
 
@@ -49,28 +53,18 @@ def estimation(new: Sequence[Array], old: Sequence[Array], field: Array, varianc
     for level in reversed([level for level, plane in enumerate(new) if min(plane.shape) >= TILE]):
         planes, own = (new[level], old[level]), still_field(new[level]) if level else field
         nodes, work = len(own) // 2, new[level].size
-        if level >= effort.searched:
-            passes.append(
-                Pass(
-                    motion.search,
-                    nodes,
-                    work * (1 if guesses is not None else 4),
-                    *planes,
-                    guesses,
-                    field,
-                    own,
-                    level,
-                    variance,
-                )
-            )
+        agreement = sum(effort.agreements[level : level + 1], 0.0)
+        if agreement < math.inf:
+            arguments = (*planes, guesses, field, own, level, variance, agreement)
+            passes.append(Pass(motion.search, nodes, work * (4 if guesses is None else 1), *arguments))
         else:
             passes.append(Pass(motion.rescale, nodes, work // 32, guesses, own, 0.5, 0.5))
         equations, spare = still_field(new[level], motion.EQUATIONS), still_field(new[level])
-        refinement = [
-            Pass(motion.linearise, nodes, work // 2, *planes, own, TABLES[4], equations),
-            Pass(motion.relax, nodes, work // 64, own, equations, spare, level, variance),
-            Pass(motion.relax, nodes, work // 64, spare, equations, own, level, variance),
+        sweeps = [
+            Pass(motion.relax, nodes, work // 64, a, equations, b, level, variance)
+            for a, b in ((own, spare), (spare, own))
         ]
+        refinement = [Pass(motion.linearise, nodes, work // 2, *planes, own, TABLES[4], equations), *sweeps * _SWEEPS]
         passes += refinement * sum(effort.rounds[level : level + 1])
         guesses = own
     return passes

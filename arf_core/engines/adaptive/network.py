@@ -6,6 +6,7 @@ Functions that take `xp` run on NumPy, and on JAX for training.
 import functools
 import itertools
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -20,9 +21,12 @@ from arf_core.kernels.adaptive.fusion import DECISIONS
 from arf_core.kernels.adaptive.pyramid import LEVELS
 from arf_core.kernels.spectra import BANDS
 
-CONDITIONS, HIDDEN = BANDS + 5, 12
-IS_CHROMA = BANDS
-"""Its place among the CONDITIONS."""
+CONDITIONS, HIDDEN = BANDS + 8, 12
+_FORMAT_2_CONDITIONS = BANDS + 5
+STILL = "/still"
+"""After a count of iterations, it names the network for frames that have no history. That one has no gate."""
+IS_CHROMA, IS_HURRIED = BANDS, CONDITIONS - 1
+"""Their places among the CONDITIONS."""
 LARGEST_SYNTHESIS = 0.6
 _LEAST_POWER = 0.01  # of a band, against white noise: an estimate is not to be trusted below it
 
@@ -37,12 +41,12 @@ class Shape(NamedTuple):
     side: int = 4
     shift: int = 0
     """1 moves its cells by a pixel each way."""
-    textures: int = 0
-    """In the gate: further experts, which see the history."""
+    others: int = 0
+    """Further experts. The gate's see the history, and a stage's see what fusion took from the new frame."""
 
     @property
     def energies(self) -> int:
-        return self.experts + self.textures
+        return self.experts + self.others
 
     @property
     def pairs(self) -> int:
@@ -57,7 +61,7 @@ class Shape(NamedTuple):
             and self.groups in range(table.TOGETHER, table.MOST_GROUPS + 1, table.TOGETHER)
             and self.side in (4, table.MOST_SIDE)
             and self.shift in (0, 1)
-            and self.textures in (0, table.MOST_TEXTURES)
+            and self.others in range(0, table.MOST_EXPERTS - self.experts + 1, table.TOGETHER)
         )
 
 
@@ -75,7 +79,7 @@ class Place(NamedTuple):
         """How many there are of each kind of weight that follows the noise."""
         shape = self.shape
         sizes = {"scales": shape.energies + table.HINTS, "strengths": shape.groups, "bias": shape.groups}
-        gains = dict.fromkeys(("resting_gain", "self_gating", "gating_scales"), shape.experts) | {"pull": 1}
+        gains = dict.fromkeys(("resting_gain", "self_gating", "gating_scales"), shape.energies) | {"pull": 1}
         return sizes | (gains if self.is_stage else {}) | {"output_bias": self.outputs}
 
     @property
@@ -83,6 +87,7 @@ class Place(NamedTuple):
         shape, count = self.shape, self.shape.energies
         shapes: dict[str, tuple[int, ...]] = {
             "analysis": (2 * count, shape.pairs),
+            "floors": (1, count),
             "pooling": (shape.groups, count + table.HINTS),
             "blur": (shape.groups, 9),
             "adjustments": (HIDDEN + 1, sum(self.adjusted.values())),
@@ -90,7 +95,7 @@ class Place(NamedTuple):
         if self.outputs:
             shapes["output"] = (self.outputs, shape.groups)
         if self.is_stage:
-            shapes |= {"gating": (shape.experts, shape.groups), "synthesis": (2 * shape.experts, shape.pairs)}
+            shapes |= {"gating": (count, shape.groups), "synthesis": (2 * count, shape.pairs)}
         return shapes
 
 
@@ -112,54 +117,56 @@ class Layout(NamedTuple):
         return {"hidden": (CONDITIONS + 1, HIDDEN), **own}
 
     def as_arrays(self) -> dict[str, Array]:
-        return {name: np.array(shapes, np.float32) for name, shapes in self._asdict().items()}
+        return {name: np.array(shapes, np.float32) for name, shapes in self._asdict().items() if shapes}
 
     @property
-    def chroma_skips(self) -> int:
-        """Colour has little fine detail, so its planes leave out a first stage at full size."""
+    def optional_stages(self) -> int:
+        """A first stage at full size adds least. Colour has little fine detail, and leaves it out, as does haste."""
         return int(len(self.stages) > 1 and self.stages[0].level == 0 < self.stages[1].level)
 
     @property
     def is_sound(self) -> bool:
         gate_steps, steps = (np.diff([shape.level for shape in shapes]) for shapes in self)
         return (
-            self.gate[-1].level <= 1
+            all(shape.level <= 1 for shape in self.gate[-1:])
             and self.stages[-1].level == 0
             and all(shape.is_sound for shape in self.gate + self.stages)
             and set(gate_steps) <= {0, -1}
             and all(steps >= -1)
-            and not any(shape.textures for shape in self.stages)
         )
 
 
-def read_network(model: Model, iterations: int) -> tuple[Layout, dict[str, Array]]:
-    """The checked layout and arrays of one iteration count."""
-    prefix = f"{iterations}/"
-    listed = [model.arrays.get(prefix + name, np.empty((0, 0))) for name in Layout._fields]
-    model.require(
-        {
-            prefix + name: (max(len(np.atleast_1d(rows)), 1), len(Shape._fields))
-            for name, rows in zip(Layout._fields, listed, strict=True)
-        }
-    )
-    layout = Layout(*(tuple(Shape(*row) for row in rows.astype(int).tolist()) for rows in listed))
+def read_network(model: Model, name: str) -> tuple[Layout, dict[str, Array]]:
+    """The checked layout and arrays of the network that is named by a count of iterations, and perhaps STILL."""
+
+    def units(kind: str) -> tuple[Shape, ...]:
+        rows = model.arrays.get(f"{name}/{kind}", np.empty((0, 0)))
+        model.require({f"{name}/{kind}": (max(len(np.atleast_1d(rows)), 1), len(Shape._fields))})
+        return tuple(Shape(*row) for row in rows.astype(int).tolist())
+
+    layout = Layout(() if name.endswith(STILL) else units("gate"), units("stages"))
     if not layout.is_sound:
         raise ModelError("this adaptive model is damaged: the shapes of its units make no sense")
-    shapes = layout.array_shapes()
-    model.require({prefix + name: shape for name, shape in shapes.items()})
-    return layout, {name: model.arrays[prefix + name] for name in shapes}
+    hidden, shapes = model.arrays.get(f"{name}/hidden", np.empty(0)), layout.array_shapes()
+    if hidden.shape == (_FORMAT_2_CONDITIONS + 1, HIDDEN):  # it ignores the later conditions, and has no floors
+        zeros = {f"{name}/{part}": np.zeros(shape, np.float32) for part, shape in shapes.items() if "floors" in part}
+        hidden = np.insert(hidden, [-1] * (CONDITIONS - _FORMAT_2_CONDITIONS), 0, axis=0)
+        model = replace(model, arrays=model.arrays | zeros | {f"{name}/hidden": hidden})
+    model.require({f"{name}/{part}": shape for part, shape in shapes.items()})
+    return layout, {part: model.arrays[f"{name}/{part}"] for part in shapes}
 
 
-def describe(noise: NoiseProfile, is_chroma: bool) -> Array:
+def describe(noise: NoiseProfile, is_chroma: bool, is_hurried: bool) -> Array:
     """The CONDITIONS."""
     flags = (is_chroma, noise.measured, noise.from_one_frame, 2 * (min(noise.renewal, 1.1) - 1), noise.skew)
-    return np.array([*np.log(noise.spectrum + _LEAST_POWER) / 2, *flags], np.float32)
+    more = (2 * noise.tails, noise.detail / 2, is_hurried)
+    return np.array([*np.log(noise.spectrum + _LEAST_POWER) / 2, *flags, *more], np.float32)
 
 
 def sums_to_zero(place: Place) -> Array:
     """Which filters are made to, so that they ignore brightness and keep it. The gate's need to see it change."""
     shape = place.shape
-    return np.repeat(np.array([place.is_stage, 1, 0], np.float32), (shape.experts, shape.textures, shape.energies))
+    return np.repeat(np.array([place.is_stage, 1, 0], np.float32), (shape.experts, shape.others, shape.energies))
 
 
 def whole_filters(xp: ModuleType, halves: Any) -> Any:
@@ -172,6 +179,7 @@ class Banks(NamedTuple):
     analysis: Any
     synthesis: Any
     """Both hold the first half of each filter's taps: all the even filters, and then the odd ones."""
+    floors: Any
     blur: Any
     variances: Any
     """BANDS x energies: about that of an expert's summed responses to unit noise in each band."""
@@ -195,7 +203,13 @@ def banks_of(xp: ModuleType, arrays: Mapping[str, Any], place: Place) -> Banks:
     variances = ((whole @ _covariances(shape.level, shape.side)) * whole).sum(axis=-1)
     blur = arrays[f"{place.name}/blur"]
     blur = blur / (1.001 * xp.abs(blur).sum(axis=1, keepdims=True) + 1e-12)
-    return Banks(analysis, synthesis, blur, 2 * variances.reshape(BANDS, 2, -1).sum(axis=1))
+    return Banks(
+        analysis,
+        synthesis,
+        xp.abs(arrays[f"{place.name}/floors"]),
+        blur,
+        2 * variances.reshape(BANDS, 2, -1).sum(axis=1),
+    )
 
 
 def hidden_units(xp: ModuleType, arrays: Mapping[str, Any], conditions: Any) -> Any:

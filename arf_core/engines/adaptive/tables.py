@@ -28,6 +28,8 @@ class Network:
 
     def __init__(self, layout: Layout, arrays: dict[str, Array]) -> None:
         self.layout, self.arrays, self.places = layout, arrays, list(layout.places())
+        self.knows_haste = bool(layout.gate and arrays["hidden"][network.IS_HURRIED].any())
+        """One of model format 2 was not trained for it."""
         self.banks = [network.banks_of(np, arrays, place) for place in self.places]
         # An expert is shrunk where its sum could overflow, and its synthesis makes up for that.
         sizes = (np.abs(each.analysis).sum(axis=1).reshape(2, -1).max(axis=0) for each in self.banks)
@@ -38,6 +40,7 @@ class Network:
             for parity, halves in enumerate(np.split(_whole_numbers(place, banks.analysis * factors), 2)):
                 for source, bank in enumerate(np.split(halves, [place.shape.experts])):
                     _put(own, table.ANALYSIS + (2 * source + parity) * table.MOST_PAIRS, bank.T)
+            _put(own, table.FLOORS, banks.floors * FEATURE)
             _put(own, table.BLUR, banks.blur.T * _FRACTION)
             if place.is_stage:
                 _put(own, table.SYNTHESIS, _whole_numbers(place, banks.synthesis / factors))
@@ -62,7 +65,7 @@ class Tables:
         self._network, self._tables = source, source.tables.copy()
         self.hints = hints = table.HINTS - (not is_chroma)
         self.units = [
-            Unit(own, shape.side, shape.shift, shape.experts, shape.textures, shape.groups, hints, outputs)
+            Unit(own, shape.side, shape.shift, shape.experts, shape.others, shape.groups, hints, outputs)
             for own, (_, shape, _, outputs) in zip(self._tables, source.places, strict=True)
         ]
 

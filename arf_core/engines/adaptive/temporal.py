@@ -26,7 +26,7 @@ _FIRST_MATCH = 0.3
 """Stands for that last match in a scene's second frame. Low, since a false cut there would recur on every frame."""
 _LEAP = 3.0  # noise that grows so many times was repeats, or nothing, so far; history then holds one sample at most
 _SCALE_INTERVAL = 16  # frames
-_LEAST_SIGMA = 4  # in pixel values: the kernels' own rounding is as much
+LEAST_SIGMA = 4  # in pixel values: the kernels' own rounding is as much
 
 
 @dataclass
@@ -66,6 +66,8 @@ class TemporalEngine(Engine):
         """The count of `iterations` sets the effort that is spent on motion."""
         super().__init__(model)
         self._iterations = iterations
+        self.pixels: int | None = None
+        """Training sets it, to have small frames searched for motion as large ones are."""
         self._history = History([], [])
         self._moving: list[Moving] = []
         self._ends: list[tuple[Pass, Pass]] = []
@@ -97,11 +99,8 @@ class TemporalEngine(Engine):
     def _restore(self, job: FrameJob, moved: list[Mean] | None) -> None:
         """Make each track's `present` and `result` from its new frame and its `moved` past, and export the result."""
 
-    def _begin(self, tracks: list[Track]) -> None:
-        """Before the first frame."""
-
-    def _fit(self, profiles: list[NoiseProfile]) -> None:
-        """The tracks' noise has changed."""
+    def _begin(self) -> None:
+        """Before the first frame on new tracks."""
 
     def _take_in(
         self, job: FrameJob, change: Change, into: list[Mean] | None = None, future: Future | None = None
@@ -160,10 +159,10 @@ class TemporalEngine(Engine):
                 luma = Track(job.sources[0].shape, None)
                 tracks = [luma, *(Track(plane.shape, luma) for plane in job.sources[1:])]
                 self._history = History(tracks, [track.mean("moved") for track in tracks])
-            effort = effort_for(self._iterations, job.sources[0].size)
+            effort = effort_for(self._iterations, self.pixels or job.sources[0].size)
             self._moving, self._fitted = [Moving(track, effort) for track in self._history.tracks], ([], None)
             self._ends = []
-            self._begin(self._history.tracks)
+            self._begin()
         return self._history
 
     def _adopt(self, job: FrameJob, profiles: list[NoiseProfile], scales: list[Scale] | None) -> None:
@@ -183,7 +182,6 @@ class TemporalEngine(Engine):
             track.map_noise(noise, job.in_samples(plane, noise.sigma_by_brightness) * scale.gain, brightness)
         self._fitted, history.profiles = (profiles, job.settings), profiles
         self._ends = [_ends(job, plane, *each) for plane, each in enumerate(zip(history.tracks, profiles, strict=True))]
-        self._fit(profiles)
 
     def _ingest(self, job: FrameJob, plane: int) -> Pass:
         return self._ends[plane][0].on(job.sources[plane])
@@ -194,7 +192,7 @@ class TemporalEngine(Engine):
 
 def _ends(job: FrameJob, plane: int, track: Track, noise: NoiseProfile) -> tuple[Pass, Pass]:
     """The passes into a track and out of it, for any frame with this noise."""
-    is_clean = job.is_clean(plane, noise) or track.largest_sigma < _LEAST_SIGMA
+    is_clean = job.is_clean(plane, noise) or track.largest_sigma < LEAST_SIGMA
     planes, work = (track.new[0], (track.new if is_clean else track.result)[0]), track.new[0].size // 8
     return (
         Pass(samples.ingest, track.height, work, None, track.scale, track.new, False, step=1 << LEVELS - 1),

@@ -1,22 +1,24 @@
 """One plane of a video in the adaptive engine: its history, its working memory, and how its noise is mapped."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
 
 from arf_core.engines.adaptive.motion import still_field
 from arf_core.engines.buffers import Buffers
-from arf_core.engines.noise.profile import NoiseProfile
+from arf_core.engines.noise.profile import NoiseProfile, tents
 from arf_core.frame import Array
 from arf_core.kernels.adaptive import fusion, table, warp
-from arf_core.kernels.adaptive.pyramid import BORDER, LEVELS, PIXEL_LIMIT
+from arf_core.kernels.adaptive.pyramid import BORDER, LEVELS, PIXEL_LIMIT, Pyramid
 from arf_core.kernels.adaptive.samples import Scale
 from arf_core.kernels.adaptive.tiles import COARSENESS, TILE
+from arf_core.kernels.runtime.passes import Packed
 from arf_core.kernels.runtime.shorts import ONE
 
 _LEAST_SIDE = 64  # the coarsest level still has more pixels than a filter reaches beyond it
 _CURVE_LEVELS = np.linspace(-PIXEL_LIMIT, PIXEL_LIMIT, fusion.CURVE_SIZE)
-_CREDIBLE = 4.5  # times the largest σ: a change that may still be noise. Rare photons get more
+_CREDIBLE = 4.5  # times the largest σ: a change that may still be noise. Rare photons and specks get more
 HEADROOM = 1.15  # above the largest σ, so that the weights need not be fitted anew for each small change
 
 
@@ -28,6 +30,11 @@ class Mean:
     variance: Array
     exposure: Array
     """Where it has been moved onto another frame: see `arf_core.kernels.adaptive.warp.survey`."""
+
+    @functools.cached_property
+    def packed(self) -> Packed:
+        """The pyramid."""
+        return Packed(Pyramid, *self.pyramid)
 
     @property
     def match(self) -> float:
@@ -66,11 +73,12 @@ class Track:
         return [self.plane(name, level) for level in range(LEVELS)]
 
     def maps(self, name: str) -> list[Array]:
-        return [self.plane(f"{name} maps", level + 1, table.CHANNELS) for level in range(LEVELS)]
+        """For units at half size, a quarter and an eighth. Those at full size use the first."""
+        return [self.plane(f"{name} maps", level + 1, table.CHANNELS) for level in range(1, LEVELS)]
 
     def mean(self, name: str) -> Mean:
         exposure = self._buffers.get(f"{name} exposure", 1, warp.MATCH + 1)[0]
-        return Mean(self.pyramid(name), self.plane(f"{name} variance", 1), exposure)
+        return Mean(self.pyramid(name), self.plane(f"{name} variance", 2), exposure)
 
     def map_noise(self, noise: NoiseProfile, sigmas: Array, brightness: Array) -> None:
         """`sigmas` and `brightness` are the profile's curve, in this plane's pixel values and in the luma's."""
@@ -87,7 +95,7 @@ class Track:
         if noise.unevenness is not self._unevenness:
             self._unevenness = noise.unevenness
             _spread_out(noise.unevenness * (ONE / most_uneven), self.gains)
-        self.limit[:] = min(_CREDIBLE * (1 + noise.skew**2) * self.largest_sigma, 2 * PIXEL_LIMIT)
+        self.limit[:] = min(_CREDIBLE * (1 + noise.skew**2 + 4 * noise.tails) * self.largest_sigma, 2 * PIXEL_LIMIT)
         self.typical_sigma[0] = typical
         self.motion_variance[0] = max(typical / 2**COARSENESS, 1) ** 2 * noise.spectrum[1:4].mean()
         self.tolerance[0] = max(typical, 32) * 0.3 * (1 + np.sqrt(noise.spectrum[0]))
@@ -95,12 +103,6 @@ class Track:
 
 def _spread_out(grid: Array, target: Array) -> None:
     """Bilinearly, from corner to corner."""
-    down, across = (
-        np.maximum(
-            1 - np.abs(np.linspace(0, count - 1, side, dtype=np.float32)[:, None] - np.arange(count, dtype=np.float32)),
-            0,
-        )
-        for side, count in zip(target.shape, grid.shape, strict=True)
-    )
+    down, across = (tents(np.linspace(0, 1, side), count) for side, count in zip(target.shape, grid.shape, strict=True))
     # A few rows at a time, or BLAS would wake its own threads, which then spin on the kernels' cores.
     target[:] = (down.reshape(-1, 4, len(grid)) @ (0.9999 * grid.astype(np.float32) @ across.T)).reshape(target.shape)

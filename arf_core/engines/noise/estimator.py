@@ -8,9 +8,9 @@ import numpy as np
 
 from arf_core.engines.model_file import Model, shipped_model
 from arf_core.engines.noise.network import SHAPES, STILL, VIDEO, gather_evidence, infer, scatter_places, tile_records
-from arf_core.engines.noise.profile import GRID, KNOTS, NoiseProfile
+from arf_core.engines.noise.profile import BAND_SHARES, GRID, KNOTS, NoiseProfile
 from arf_core.frame import Array
-from arf_core.kernels.spectra import BANDS, SKEW
+from arf_core.kernels.spectra import BANDS, KURTOSIS, SKEW
 
 PREFIX = "noise/"
 """Of the estimator's arrays in a model file."""
@@ -18,10 +18,11 @@ OLDEST = 12
 """A frame is kept for comparison for about so long: a codec's noise lingers, but unlike texture it does not last."""
 _FIRST_ROUNDS = 4
 """Samples of a frame that has no past, where texture is hardest to tell from noise."""
-_WAITS = (0, 0, 2, 5, 5, 11)  # frames without a sample after the first, the second and so on
+_WAITS = (0, 0, 2, 5, 5, 11, 47)  # frames without a sample after the first, the second and so on
 _SLOWEST_RATE = 0.25
 JUMP = 1.3
 """A change by this factor is a new scene or exposure, not scatter."""
+_GAUSSIAN_KURTOSIS = 2.8  # as the lower tiles read it
 _MIDDLE = slice(1, BANDS - 1)
 Weights = dict[str, dict[str, Array]]
 
@@ -65,15 +66,21 @@ class NoiseEstimator:
         earlier: Sequence[Array],
         field: Array | None,
         is_unusual: bool,
+        is_drifting: bool,
         unit: float,
         threads: int,
-    ) -> None:
-        """Take in the frame after `earlier`, with its motion if that is known. Most frames need no look."""
-        if not self._older:
+    ) -> bool:
+        """Take in the frame after `earlier`, with its motion if that is known. Returns whether it was sampled.
+
+        Most frames need no look. An unusual one gets it at once, and a drift soon.
+        """
+        if is_drifting:
+            self._wait = min(self._wait, OLDEST - 1)
+        if not self._older and (self._wait < OLDEST or is_unusual):
             self._older, self._age = [plane.copy() for plane in earlier], 0
         self._age, self._wait, self.frames_seen = self._age + 1, self._wait - 1, self.frames_seen + 1
         if self._wait >= 0 and not is_unusual:
-            return
+            return False
         sample = self._sample(list(zip(planes, earlier, self._older, strict=True)), self._age, field, unit, threads)
         if self._samples and differ(sample[0].sigma, self.latest[0].sigma):
             self._restart(sample)  # which straddles the jump
@@ -85,6 +92,7 @@ class NoiseEstimator:
             self._wait = _WAITS[min(self._samples, len(_WAITS)) - 1]
         if self._age >= OLDEST:
             self._older = []
+        return True
 
     def _restart(self, latest: list[NoiseProfile]) -> None:
         """These serve for one frame only: the next tells far more."""
@@ -109,7 +117,7 @@ class NoiseEstimator:
         records, powers, renewal = records[usable], np.exp(spectrum), 1.0
         if age:  # the change of a still tile is twice the noise that is new
             ratios = records[:, BANDS:][:, _MIDDLE].sum(axis=1) / (2 * variances * powers[_MIDDLE].sum())
-            renewal = min(float(np.sort(ratios)[len(ratios) * 2 // 5]), 1.5)
+            renewal = min(_quantile(ratios, 0.4), 1.5)
         return NoiseProfile(
             math.sqrt(variances.mean()) / unit,
             brightness / unit,
@@ -117,7 +125,9 @@ class NoiseEstimator:
             powers,
             renewal,
             factors[KNOTS:].reshape(GRID, GRID),
-            min(max(float(np.sort(records[:, SKEW])[len(records) // 4]), 0), 2),
+            min(max(_quantile(records[:, SKEW], 0.25), 0), 2),
+            math.log(min(max(_quantile(records[:, KURTOSIS], 0.3) / _GAUSSIAN_KURTOSIS, 1), math.e)),
+            math.log(min(max(_quantile(records[:, :BANDS] @ BAND_SHARES / variances, 0.5), 1), math.e**5)),
             from_one_frame=not age,
         )
 
@@ -127,12 +137,16 @@ class NoiseEstimator:
         self.latest = sample if rate == 1 else [_mix(*pair, rate) for pair in zip(self.latest, sample, strict=True)]
 
 
+def _quantile(values: Array, share: float) -> float:
+    return float(np.sort(values)[int(len(values) * share)])
+
+
 def differ(a: float, b: float) -> bool:
     return max(a, b) > JUMP * min(a, b)
 
 
 def _mix(old: NoiseProfile, new: NoiseProfile, rate: float) -> NoiseProfile:
-    names = ("sigma", "brightness", "spectrum", "renewal", "unevenness", "skew")
+    names = ("sigma", "brightness", "spectrum", "renewal", "unevenness", "skew", "tails", "detail")
     mixed = {name: getattr(old, name) + rate * (getattr(new, name) - getattr(old, name)) for name in names}
     before, now = (np.interp(mixed["brightness"], each.brightness, each.sigma_by_brightness) for each in (old, new))
     return replace(new, sigma_by_brightness=before + rate * (now - before), **mixed)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arf_core.engines.noise.profile import BAND_SHARES, GRID, KNOTS, band_masks
+from arf_core.engines.noise.profile import BAND_SHARES, GRID, KNOTS, band_masks, tents
 from arf_core.frame import Array
 from arf_core.kernels import spectra
 from arf_core.kernels.adaptive.tiles import TILE
@@ -34,6 +34,7 @@ SHAPES = {
     "answer": (_WIDTH + 1, BANDS + 3),
     "stiffness": (_WIDTH + 1, 4),
 }
+_KNOT_SHARES = np.linspace(0, 1, KNOTS)
 _WORK_A_TILE = 300  # in pixels of a stage
 
 
@@ -78,10 +79,6 @@ def tile_records(
     return list(records.reshape(len(planes), -1, COLUMNS))
 
 
-def _tents(places: Array, count: int) -> Array:
-    return np.asarray(np.maximum(1 - np.abs(places[..., None] * (count - 1) - np.arange(count, dtype=np.float32)), 0))
-
-
 def gather_evidence(planes: list[Array], places: Array, index: int, age: int) -> tuple[Evidence, float, Array] | None:
     """From the records of a frame's planes, luma first, for one of them. None if every tile is flat.
 
@@ -115,10 +112,14 @@ def gather_evidence(planes: list[Array], places: Array, index: int, age: int) ->
     )
     for column, flag in enumerate(flags, MEAN):
         features[:, column] = flag
-    down, across = np.moveaxis(_tents(places.reshape(-1, 2), GRID), 1, 0)
+    down, across = np.moveaxis(tents(places.reshape(-1, 2), GRID), 1, 0)
     grid = (down[:, :, None] * across[:, None]).reshape(len(records), -1)
-    knots = np.concatenate([_tents(np.clip((brightness - low) / span, 0, 1), KNOTS), grid], axis=1)
-    return Evidence(features, knots, usable.astype(np.float32)), quiet, low + span * np.arange(KNOTS) / (KNOTS - 1)
+    # Knots lie closer where tiles are many: in a dark picture, the noise changes most within the first few levels.
+    levels = np.concatenate([np.sort(seen), [low + span * 1.001]])
+    shares = (np.arange(len(levels)) / len(seen) + (levels - low) / (span * 1.001)) / 2
+    levels = np.interp(_KNOT_SHARES, shares, levels) + _KNOT_SHARES * (span / 1000)
+    knots = np.concatenate([tents(np.interp(brightness, levels, _KNOT_SHARES), KNOTS), grid], axis=1)
+    return Evidence(features, knots, usable.astype(np.float32)), quiet, levels
 
 
 @functools.cache

@@ -26,6 +26,11 @@ BAND_SHARES = band_masks(np.arange(TILE)).mean(axis=(1, 2))
 """Each band's share of white noise."""
 
 
+def tents(places: Array, count: int) -> Array:
+    """The weights, along a new last axis, that interpolate `count` even knots linearly at `places` from 0 to 1."""
+    return np.asarray(np.maximum(1 - np.abs(places[..., None] * (count - 1) - np.arange(count)), 0), np.float32)
+
+
 def lag_covariances(level: int, side: int) -> Array:
     """BANDS x taps x taps: of unit noise in each band, in a square of pixels that were halved `level` times."""
     frequencies = np.fft.fftfreq(64)
@@ -44,7 +49,7 @@ class NoiseProfile:
     sigma: float
     """Over the whole picture."""
     brightness: Array
-    """Evenly spaced, over the range that the picture uses."""
+    """Rising, over the range that the picture uses."""
     sigma_by_brightness: Array
     spectrum: Array = field(default_factory=lambda: _WHITE)
     """Power in each band, coarse to fine, against white noise of the same σ."""
@@ -54,6 +59,10 @@ class NoiseProfile:
     """Factors of σ on a grid that reaches the picture's corners, as after a lens correction."""
     skew: float = 0.0
     """From 0 for symmetric noise to 2 for rare photons."""
+    tails: float = 0.0
+    """The log of its kurtosis over a Gaussian's, up to 1: a camera's own filter leaves a few large specks."""
+    detail: float = 0.0
+    """The log of a typical tile's variance over the noise's, up to 5: how much there is to lose."""
     measured: bool = True
     from_one_frame: bool = False
     """Then some of it may be texture."""

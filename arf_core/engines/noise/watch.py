@@ -7,15 +7,16 @@ import numpy as np
 from arf_core.engines.job import FrameJob
 from arf_core.engines.noise.estimator import NoiseEstimator, Weights, differ
 from arf_core.engines.noise.profile import NoiseProfile
+from arf_core.engines.samples import sparse_grid
 from arf_core.frame import Array
 from arf_core.kernels import rows
 from arf_core.kernels.runtime import workers
 from arf_core.kernels.runtime.passes import Pass
 
-_PROBES_A_SIDE = 40
 _REPEAT = 0.3
 """A frame that changes by less than this share of the usual change, and of σ, brings no new sample of the noise."""
 _MOST_REPEATS = 10  # of those in a row that are not exact; after them, the noise is taken to have fallen
+_DRIFT = 0.08  # of the usual change: after so much, the noise may have changed too
 _RATE = 0.3  # at which the usual change follows
 
 
@@ -35,6 +36,7 @@ class NoiseWatch:
         self._probes = np.empty(0, np.float32)
         self._change, self._repeats = Change.FULL, 0
         self._usual, self._is_unusual = 0.0, False
+        self._usual_when_sampled = 0.0
         self._given = [NoiseProfile.white(0)]
         self._is_following = False
 
@@ -44,8 +46,7 @@ class NoiseWatch:
         return self._is_following and not self.estimator.frames_seen
 
     def compare(self, job: FrameJob) -> Change:
-        luma = job.sources[0]
-        probes = luma[tuple(slice(None, None, side // _PROBES_A_SIDE + 1) for side in luma.shape)].astype(np.float32)
+        probes = sparse_grid(job.sources[0]).astype(np.float32)
         before, self._probes, self._change = self._probes, probes, Change.FULL
         if not self._earlier:
             return self._change
@@ -73,7 +74,9 @@ class NoiseWatch:
         elif not self._is_following:
             self.estimator.start(job.sources, job.unit, job.threads)
         elif self._change is Change.FULL:
-            self.estimator.follow(job.sources, self._earlier, field, self._is_unusual, job.unit, job.threads)
+            alarms = (self._is_unusual, abs(self._usual - self._usual_when_sampled) > _DRIFT * self._usual)
+            if self.estimator.follow(job.sources, self._earlier, field, *alarms, job.unit, job.threads):
+                self._usual_when_sampled = self._usual
         self._is_following = known is None
         if self._change is not Change.NONE:
             if not self._earlier:

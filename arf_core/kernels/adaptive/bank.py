@@ -1,7 +1,7 @@
 """What the gate's units and the stages share: from rows of pixels to a row of cells that know their surroundings.
 
     r = A x                           on every second pixel each way
-    e = (|r_even| + |r_odd|) / noise
+    e = relu((|r_even| + |r_odd|) / noise - floor)
     h = relu(B * (P e + carry) + b)   a few groups, each blurred over 3x3 cells
 
 An expert is two filters, one even and one odd under a half turn, like the cosine and the sine of one wave. That halves
@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arf_core.kernels.adaptive import table
-from arf_core.kernels.adaptive.pyramid import PIXEL_LIMIT, repeat_ends, set_short, short_at
+from arf_core.kernels.adaptive.pyramid import PIXEL_LIMIT, difference, repeat_ends, set_short, short_at
 from arf_core.kernels.adaptive.table import COLUMNS, FEATURE, MOST_PAIRS, SUM, TOGETHER, Unit
 from arf_core.kernels.runtime.jit import subroutine
 from arf_core.kernels.runtime.planes import Plane, limit, new_rows, row
@@ -28,6 +28,7 @@ BLOCK = 2 * SHORTS
 VECTORS = range(0, BLOCK, SHORTS)
 _RING = 8  # lines kept of each source: a filter's height, and the two that wait for their correction
 _MOST_AHEAD = 63
+_HINT_ROWS, _CARRY_ROWS = 2 * table.SOURCES, 2 * table.SOURCES + table.HINTS  # where they begin in `Scratch.local`
 _MIRRORED = 3  # samples of each phase that filters reach beyond a line's ends
 
 
@@ -40,6 +41,8 @@ class Scratch(NamedTuple):
     """Three rows of cells, with a row a group."""
     responses: Plane
     """Two rows of cells, with the even r, the odd r, e and the hints of each block."""
+    local: Plane
+    """Spread over a row of cells: the factors and ceilings of each source's energies, the hints, and the carry."""
     taps: int
     """Room for the addresses of both sources' taps."""
     hidden: int
@@ -51,19 +54,25 @@ class Scratch(NamedTuple):
 
 @subroutine
 def new_scratch(unit: Unit, width: int, spare_rows: int) -> tuple[NDArray[np.uint8], Scratch]:
-    cells, channels = width // 2 + 2, 3 * (unit.experts + unit.textures) + table.HINTS
-    lines, pooled = 2 * _RING * (2 if unit.textures else 1), 3 * unit.groups
-    memory, rows = new_rows(lines + pooled + 2 * channels + spare_rows + 4 + unit.groups, 2 * cells)
-    stride, kind, rest = rows.stride_bytes, rows.sample_type, lines + pooled + 2 * channels
+    cells, channels = width // 2 + 2, 3 * (unit.experts + unit.others) + table.HINTS
+    lines, pooled, local = 2 * _RING * sources_of(unit), 3 * unit.groups, _CARRY_ROWS + unit.groups
+    memory, rows = new_rows(lines + pooled + 2 * channels + local + spare_rows + 4 + unit.groups, 2 * cells)
+    stride, kind, rest = rows.stride_bytes, rows.sample_type, lines + pooled + 2 * channels + local
     return memory, Scratch(
         Plane(rows.address, stride, lines, cells - 2, kind),
         Plane(row(rows, lines), stride, pooled, cells, kind),
         Plane(row(rows, lines + pooled), channels * stride, np.int64(2), cells, kind),  # type: ignore[arg-type]
+        Plane(row(rows, rest - local), stride, local, cells, kind),
         row(rows, rest + spare_rows),
         row(rows, rest + spare_rows + 4),
         Plane(row(rows, rest), stride, spare_rows, cells, kind),
         row(rows, rest + spare_rows + 2),
     )
+
+
+@subroutine
+def sources_of(unit: Unit) -> int:
+    return 2 if unit.others else 1
 
 
 @subroutine
@@ -101,6 +110,15 @@ def split_line(even: ShortPointer, odd: ShortPointer, source: ShortPointer, widt
         store_phases(even, odd, x, source.load(x * 2, 2 * SHORTS).phases())
 
 
+@generated
+def split_change(
+    even: ShortPointer, odd: ShortPointer, new: ShortPointer, old: ShortPointer, exposure: ShortPointer, width: Int
+) -> None:
+    for x in loop(width, SHORTS):
+        change = difference(new.load(x * 2, 2 * SHORTS), old.load(x * 2, 2 * SHORTS), exposure)
+        store_phases(even, odd, x, change.phases())
+
+
 @subroutine
 def mirror_line(even: int, odd: int, width: int) -> None:
     for step in range(_MIRRORED):
@@ -135,42 +153,78 @@ def mix(
 
 
 @generated
+def _spread(target: ShortPointer, source: ShortPointer, factor: Int, width: Int) -> None:
+    """Each value over so many cells, and the ends over the cell beyond them."""
+    for times in cases(factor, (1, 2)):
+        for x in loop(width, SHORTS):
+            target.store(x, source.load(x // times - 1).pick((lane + times - 1) // times for lane in range(SHORTS)))
+
+
+@generated
+def _invert(factors: ShortPointer, ceilings: ShortPointer, weights: ShortPointer, width: Int) -> None:
+    """`factors` holds amplitudes at first."""
+    top, inverse = table.MOST_ENERGY * FEATURE, 1 / Pointer(weights_at(weights, table.NUMERATOR).untyped.ir)[0]
+    for x in loop(width, SHORTS):
+        share = clamp(factors.load(x).floats() * inverse, 1 / top, 1)
+        factors.store(x, Shorts.rounded(1 / share))
+        ceilings.store(x, Shorts.rounded(share * top - 0.499))  # so that the product fits
+
+
+@subroutine
+def _localise(unit: Unit, scratch: Scratch, maps: Plane, carry: Plane, cell: int, is_first: bool) -> None:
+    """Bring `scratch.local` up to a row of cells. The maps and the carry may each be half as large."""
+    local, y = scratch.local, max(cell - 1, 0)
+    factor = 1 if maps.width == scratch.lines.width else 2
+    if is_first or y % factor == 0:
+        first = limit(y >> factor - 1, maps.height // table.CHANNELS) * table.CHANNELS
+        for channel in range(table.SOURCES + unit.hints):
+            if channel != 1 or unit.others:
+                own = row(local, channel + min(channel, table.SOURCES))
+                _spread(own, row(maps, first + channel), factor, local.width)
+                if channel < table.SOURCES:
+                    _invert(own, own + local.stride_bytes, unit.table, local.width)
+        fetch_ahead(scratch, maps, first + table.CHANNELS, table.SOURCES + unit.hints)
+    factor = 1 if carry.width == scratch.lines.width else 2
+    if carry.address and (is_first or y % factor == 0):
+        first = min((y >> factor - 1) * unit.groups, carry.height - unit.groups)
+        for group in range(unit.groups):
+            _spread(row(local, _CARRY_ROWS + group), row(carry, first + group), factor, local.width)
+        fetch_ahead(scratch, carry, first + unit.groups, unit.groups)
+
+
+@generated
 def _sense(
     responses: ShortPointer,
     are_kept: Int,
     pooled: ShortPointer,
+    local: ShortPointer,
     pitch: Int,
     taps: Pointer,
     ahead: Pointer,
-    maps: ShortPointer,
-    map_pitch: Int,
     weights: ShortPointer,
     pairs: Int,
+    sources: Int,
     experts: Int,
-    textures: Int,
+    others: Int,
     hints: Int,
     groups: Int,
     width: Int,
 ) -> None:
-    count, paired = experts + textures, ShortPointer.on_stack(2 * MOST_PAIRS * BLOCK)
-    factors, ceilings = pooled, pooled + pitch  # until a block's groups take their place
-    numerator = Pointer(weights_at(weights, table.NUMERATOR).untyped.ir)[0]
-    top, pieces = table.MOST_ENERGY * FEATURE, ShortPointer(ahead.ir).load(0, 1).first()
-    for at in loop(width, SHORTS):
-        share = clamp(maps.load(at).floats() * (1 / numerator), 1 / top, 1)
-        factors.store(at, Shorts.rounded(1 / share))
-        ceilings.store(at, Shorts.rounded(share * top - 0.499))  # so that the product fits
+    count, paired = experts + others, ShortPointer.on_stack(2 * MOST_PAIRS * BLOCK)
+    pieces = ShortPointer(ahead.ir).load(0, 1).first()
     for start in loop(width, BLOCK):
-        block = responses + start * (count * 3 + table.HINTS) * are_kept
+        block, here = responses + start * (count * 3 + table.HINTS) * are_kept, local + start
         energies = block + count * (2 * BLOCK)
         for piece in loop(pieces):
             for line in range(0, BLOCK, 32):
                 ShortPointer(ahead.follow(piece + 1).ir).untyped.prefetch(start + line)
         for hint in loop(hints):
             for x in VECTORS:
-                energies.store((count + hint) * BLOCK + x, maps.load(map_pitch * (hint + 1) + start + x))
-        for source in loop((textures + (table.MOST_TEXTURES - 1)) // table.MOST_TEXTURES + 1):
-            own, size, first = taps + source * pairs * 4, experts + (textures - experts) * source, source * experts
+                energies.store((count + hint) * BLOCK + x, here.load(pitch * (hint + _HINT_ROWS) + x))
+        for source in loop(sources):
+            own, size, first = taps + source * pairs * 4, experts + (others - experts) * source, source * experts
+            factors = {x: here.load(pitch * source * 2 + x) for x in VECTORS}
+            ceilings = {x: here.load(pitch * (source * 2 + 1) + x) for x in VECTORS}
             for pair in loop(pairs):
                 near, far = (ShortPointer(own.follow(tap).ir) + start for tap in (pair, pairs * 2 - pair - 1))
                 for x in VECTORS:
@@ -183,60 +237,52 @@ def _sense(
             for n, x, odd in mix(paired + MOST_PAIRS * BLOCK, pairs, weights_at(bank, MOST_PAIRS), size, False):
                 at, scale = (first + n) * BLOCK + x, weights_at(weights, table.SCALES).weight(first + n)
                 block.store(count * BLOCK + at, odd)
-                energy = (abs(block.load(at)).plus(abs(odd)) * scale).at_most(ceilings.load(start + x))
-                energies.store(at, energy.times_whole(factors.load(start + x)))
-        for group, x, total in mix(energies, count + hints, weights_at(weights, table.POOLING), groups):
+                energy = (abs(block.load(at)).plus(abs(odd)) * scale).at_most(ceilings[x])
+                floor = weights_at(weights, table.FLOORS).weight(first + n)
+                energies.store(at, energy.times_whole(factors[x]).excess_over(floor))
+
+        def carried(group: Int, x: int, here: ShortPointer = here) -> Shorts:
+            return here.load(pitch * (group + _CARRY_ROWS) + x)
+
+        for group, x, total in mix(energies, count + hints, weights_at(weights, table.POOLING), groups, start=carried):
             pooled.store(group * pitch + start + x, total)
 
 
-@generated
-def _add_carry(pooled: ShortPointer, carry: ShortPointer, factor: Int, width: Int) -> None:
-    for times in cases(factor, (1, 2)):
-        for x in loop(width, SHORTS):
-            value = carry.load(x // times - 1).pick((lane + times - 1) // times for lane in range(SHORTS))
-            pooled.store(x, pooled.load(x).plus(value))
-
-
 @subroutine
-def sense(unit: Unit, scratch: Scratch, maps: Plane, carry: Plane, cell: int, keeps: int) -> None:
-    """Make r, e and the groups of a row of cells, whose lines are in the ring.
+def sense(unit: Unit, scratch: Scratch, maps: Plane, carry: Plane, cell: int, first: int, keeps: int) -> None:
+    """Make r, e and the groups of a row of cells, whose lines are in the ring. Rows come in order, from `first`.
 
-    `carry` may be half as large. Unless it `keeps` r and e, each block overwrites the last, in the nearest cache.
+    Unless it `keeps` r and e, each block overwrites the last, in the nearest cache.
     """
     top, left, width = first_tap(unit, cell), first_tap(unit, np.int64(0)), scratch.pooled.width
     tap = 0
-    for source in range(2 if unit.textures else 1):
+    for source in range(sources_of(unit)):
         for y in range(top, top + unit.side):
-            phases = line_at(scratch, source, y)
+            even, odd = line_at(scratch, source, y)
             for x in range(left, left + unit.side):
-                set_address(scratch.taps, tap, phases[x % 2] + 2 * (x // 2))
+                set_address(scratch.taps, tap, even + (odd - even) * (x & 1) + (x & ~1))
                 tap += 1
-    y = limit(cell - 1, maps.height // table.CHANNELS)
+    _localise(unit, scratch, maps, carry, cell, cell == first)
     pooled, stride = row(scratch.pooled, cell % 3 * unit.groups), scratch.pooled.stride_bytes
-    fetch_ahead(scratch, maps, (y + 1) * table.CHANNELS, 1 + unit.hints)
-    factor = maps.width // carry.width if carry.address else 1
-    fetch_ahead(scratch, carry, y // factor * unit.groups, unit.groups if y % factor == 0 else 0)
     _sense(
         row(scratch.responses, cell % 2 * keeps),
         keeps,
         pooled,
+        scratch.local.address,
         stride // 2,
         scratch.taps,
         scratch.ahead,
-        row(maps, y * table.CHANNELS) - 2,
-        maps.stride_bytes // 2,
         unit.table,
-        unit.side**2 // 2,
+        unit.side * unit.side // 2,
+        sources_of(unit),
         unit.experts,
-        unit.textures,
+        unit.others,
         unit.hints,
         unit.groups,
         width,
     )
     set_short(scratch.ahead, 0, 0)
     for group in range(unit.groups):
-        if carry.address:
-            _add_carry(pooled + group * stride, row(carry, y // factor * unit.groups + group), factor, width)
         repeat_ends(pooled + group * stride, width)
 
 

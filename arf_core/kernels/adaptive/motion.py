@@ -44,6 +44,14 @@ def vector_at(field: Plane, i: int, j: int) -> tuple[float, float]:
 
 
 @subroutine
+def _vector_between(source: Plane, i: int, j: int, down: float, across: float) -> tuple[float, float]:
+    """For a node of a plane that has one sample for so many of `source`'s, down and across."""
+    first = vector_at(source, int(i * down), int(j * across))
+    second = vector_at(source, int(i * down + 0.5), int(j * across + 0.5))
+    return (first[0] + second[0]) * (0.5 / down), (first[1] + second[1]) * (0.5 / across)
+
+
+@subroutine
 def _set_vector(field: Plane, i: int, j: int, dy: float, dx: float) -> None:
     poke(row(field, 2 * i), j, dy)
     poke(row(field, 2 * i + 1), j, dx)
@@ -70,25 +78,35 @@ def search(
     field: Plane,
     level: int,
     variance: int,
+    agreement: float,
 ) -> None:
     """Whole-pixel vectors for one level of a pyramid. Bands are rows of nodes.
 
     `guesses` is the field of the next coarser level; without it, poor matches get a wide search. `earlier` is the last
     frame's field at full size. Noise alone makes some vector look best, so each step from a guess is penalised.
+    Where the guesses around a node lie within `agreement` pixels of its own, that one is taken as it is.
     """
-    trials, penalty = np.zeros((7, 2), np.int64), _STEP_PENALTY * peek(variance, 0) / 4**level
+    trials, penalty = np.zeros((8, 2), np.int64), _STEP_PENALTY * peek(variance, 0) / 4**level
     for i in range(top, bottom):
         best_y = best_x = 0
         for j in range(field.width):
+            if guesses.address:
+                (guess_y, guess_x), spread = _vector_between(guesses, i, j, 0.5, 0.5), 0.0
+                trials[3, 0], trials[3, 1] = nearest(guess_y), nearest(guess_x)
+                for corner in range(4):
+                    near_y, near_x = vector_at(guesses, i - 1 + corner // 2 * 3 >> 1, j - 1 + corner % 2 * 3 >> 1)
+                    trials[4 + corner, 0], trials[4 + corner, 1] = nearest(2 * near_y), nearest(2 * near_x)
+                    spread = max(spread, abs(2 * near_y - guess_y), abs(2 * near_x - guess_x))
+                if spread < agreement:
+                    _set_vector(field, i, j, guess_y, guess_x)
+                    best_y, best_x = trials[3, 0], trials[3, 1]
+                    continue
             y, x = _corner(i, new.height), _corner(j, new.width)
             tile = row(new, y) + 2 * x
             prefetch_part(row(new, y + TILE), j), prefetch_part(row(old, y + TILE + 3), j)
             last_y, last_x = vector_at(earlier, i << level, j << level)
             trials[1, 0], trials[1, 1] = best_y, best_x
             trials[2, 0], trials[2, 1] = nearest(last_y / (1 << level)), nearest(last_x / (1 << level))
-            for parent in range(4 if guesses.address else 0):
-                guess_y, guess_x = vector_at(guesses, i // 2 + parent // 2, j // 2 + parent % 2)
-                trials[3 + parent, 0], trials[3 + parent, 1] = nearest(2 * guess_y), nearest(2 * guess_x)
 
             best = np.inf
             for trial in range(len(trials)):
@@ -210,6 +228,4 @@ def rescale(top: int, bottom: int, source: Plane, target: Plane, down: float, ac
     """The field of a plane that has one sample for so many of `source`'s, down and across."""
     for i in range(top, bottom):
         for j in range(target.width):
-            first = vector_at(source, int(i * down), int(j * across))
-            second = vector_at(source, int(i * down + 0.5), int(j * across + 0.5))
-            _set_vector(target, i, j, (first[0] + second[0]) / (2 * down), (first[1] + second[1]) / (2 * across))
+            _set_vector(target, i, j, *_vector_between(source, i, j, down, across))

@@ -42,9 +42,9 @@ def _from_bytes(target: ShortPointer, source: Pointer, width: Int) -> None:
         target.store(x, (Shorts(wide) << _SPARE_BITS) - _BYTE_MIDDLE)
 
 
-def _correction(result: ShortPointer, new: ShortPointer, limit: ShortPointer, x: Int, lanes: int) -> Shorts:
+def _correction(result: ShortPointer, new: ShortPointer, limit: Shorts, x: Int, lanes: int) -> Shorts:
     """Whatever the stages make of a picture unlike any they know, no pixel moves by more than noise could."""
-    most = limit.load(0, 1).pick([0] * lanes)
+    most = limit.pick(range(lanes))
     return (result.load(x, lanes) - new.load(x, lanes)).clip(-most, most)
 
 
@@ -58,11 +58,13 @@ def _to_bytes(
     high: Int,
     width: Int,
 ) -> None:
-    for x, lanes in blocks(width, SHORTS, 1):
-        value = (new.load(x, lanes) + _correction(result, new, limit, x, lanes)).plus(
+    most = limit.weight(0, 2 * SHORTS)
+    for x, lanes in blocks(width, 2 * SHORTS, 1):
+        value = (new.load(x, lanes) + _correction(result, new, most, x, lanes)).plus(
             dither.load(x % DITHER_SIDE, lanes)
-        ) >> _SPARE_BITS
-        narrow = emit().trunc(value.clip(0, Shorts.splat(high, lanes)).ir, ir.VectorType(_BYTE, lanes))
+        )
+        value = (value >> _SPARE_BITS).at_most(Shorts.splat(high, lanes)).clip(0, 255)  # which packing does by itself
+        narrow = emit().trunc(value.ir, ir.VectorType(_BYTE, lanes))
         Pointer(target.ir, _BYTE).store(x, Vec(narrow))
 
 
@@ -86,7 +88,7 @@ def _correct(
     for x in loop(width, SHORTS):
         value = samples.load(x, SHORTS)
         slope = llvm_call("copysign", 1 / gain, 0.25 - llvm_call("fabs", _phase(value, middle, gain)))
-        samples.store(x, fma(_correction(result, new, limit, x, SHORTS).floats(), slope, value))
+        samples.store(x, fma(_correction(result, new, limit.weight(0), x, SHORTS).floats(), slope, value))
 
 
 @Banded

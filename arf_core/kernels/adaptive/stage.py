@@ -3,6 +3,7 @@
     g = clip(t - o·e - Q h, 0, 1),    x ← x - Sᵀ(g·r) + pull·(anchor - x)
 
 r, e and h are as in `arf_core.kernels.adaptive.bank`: experts that see an edge keep one another from removing it.
+A stage's other experts see new frame - anchor, and put back what averaging with history took from the frame.
 """
 
 import numpy as np
@@ -21,6 +22,8 @@ from arf_core.kernels.adaptive.bank import (
     new_scratch,
     sense,
     set_address,
+    sources_of,
+    split_change,
     split_line,
     store_phases,
     weights_at,
@@ -146,6 +149,7 @@ def stage(
     coarse: Plane,
     coarse_before: Plane,
     anchor: Plane,
+    new: Plane,
     maps: Plane,
     carried: Plane,
     carry: Plane,
@@ -155,35 +159,35 @@ def stage(
     """Step `source`, which is mirrored at its borders, into the finest level of `target`.
 
     `coarse - coarse_before`, at half size, is added to the source first. `carried` comes from the stage before, and
-    `carry` goes to the next. Those four may be absent. Bands start at whole rows of `target`'s coarsest level.
+    `carry` goes to the next. Those four may be absent, and so may `new`.
+    Bands start at whole rows of `target`'s coarsest level.
     """
     memory, scratch = new_scratch(unit, source.width, 1 + unit.side * _padded_pairs(unit))
     cells, width, origin = source.height // 2 + 2, source.width // 2, first_tap(unit, np.int64(0))
     first, last = max((top - origin - unit.side + 2) // 2, 0), (bottom - 1 - origin) // 2
-    loaded = first_tap(unit, max(first - 1, 0))
+    loaded, unexposed = first_tap(unit, max(first - 1, 0)), np.int64(NO_EXPOSURE.ctypes.data)
     for cell in range(max(first - 1, 0), last + 2):
         if cell < cells:
             while loaded < first_tap(unit, cell) + unit.side:
-                (even, odd), y = line_at(scratch, np.int64(0), loaded), mirror(loaded, source.height)
-                if coarse.address:
-                    stretch_difference(
-                        scratch.spare.address, coarse, coarse_before, np.int64(NO_EXPOSURE.ctypes.data), y
-                    )
-                    _split_corrected(even, odd, row(source, y), scratch.spare.address, width)
-                else:
-                    split_line(even, odd, row(source, y), width)
-                mirror_line(even, odd, width)
+                y = mirror(loaded, source.height)
+                for which in range(sources_of(unit)):
+                    even, odd = line_at(scratch, which, loaded)
+                    if which:
+                        split_change(even, odd, row(new, y), row(anchor, y), unexposed, width)
+                    elif coarse.address:
+                        stretch_difference(scratch.spare.address, coarse, coarse_before, unexposed, y)
+                        _split_corrected(even, odd, row(source, y), scratch.spare.address, width)
+                    else:
+                        split_line(even, odd, row(source, y), width)
+                    mirror_line(even, odd, width)
                 loaded += 1
-            for plane, line in (
-                (source, loaded),
-                (anchor, first_tap(unit, cell)),
-                (target.full, first_tap(unit, cell)),
-            ):
+            for plane, line in ((source, loaded), (new, loaded), (target.full, first_tap(unit, cell))):
                 fetch_ahead(scratch, plane, line, np.int64(2))
+            fetch_ahead(scratch, anchor, loaded, 2 * (anchor.address != source.address))
             for plane, line in ((coarse, loaded // 2 + 2), (coarse_before, loaded // 2 + 2), (target.half, cell - 1)):
                 fetch_ahead(scratch, plane, line, np.int64(1))
             fetch_ahead(scratch, carry, (cell - 1) * unit.outputs, unit.outputs)
-            sense(unit, scratch, maps, carried, cell, np.int64(1))
+            sense(unit, scratch, maps, carried, cell, max(first - 1, 0), np.int64(1))
         ready = cell - 1
         if ready < first:
             continue
@@ -198,7 +202,7 @@ def stage(
             carry.stride_bytes // 2,
             unit.table,
             _padded_pairs(unit),
-            unit.experts,
+            unit.experts + unit.others,
             unit.groups,
             outputs,
             width + 2,

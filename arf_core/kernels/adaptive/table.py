@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-MOST_SIDE, MOST_EXPERTS, MOST_TEXTURES, MOST_GROUPS = 6, 16, 4, 16
+MOST_SIDE, MOST_EXPERTS, MOST_GROUPS = 6, 24, 16
 HINTS = 2
 TOGETHER = 4
 """Outputs that are computed at once. Every count of outputs is a multiple of it."""
@@ -18,7 +18,8 @@ COLUMNS = 24
 _HEIGHTS = (
     4 * MOST_PAIRS,
     1,
-    MOST_EXPERTS + MOST_TEXTURES + HINTS,
+    1,
+    MOST_EXPERTS + HINTS,
     9,
     1,
     MOST_GROUPS,
@@ -31,8 +32,9 @@ _HEIGHTS = (
     1,
 )
 (
-    ANALYSIS,  # the even and the odd filters of the experts, and of the textures: MOST_PAIRS rows each
+    ANALYSIS,  # the even and the odd filters that see the first source, and the second: MOST_PAIRS rows each
     SCALES,  # an expert's responses to its energy
+    FLOORS,  # taken off the energies
     POOLING,  # energies and hints to groups
     BLUR,
     BIAS,
@@ -54,8 +56,9 @@ SUM = 256
 LARGEST_WEIGHT = FEATURE // SUM
 MOST_ENERGY = 30
 
-AMPLITUDE, CHANNELS = 0, 1 + HINTS
-"""A plane of maps has CHANNELS rows for each row of cells: the noise's amplitude, and then the hints."""
+SOURCES = 2
+CHANNELS = SOURCES + HINTS
+"""A plane of maps has so many rows for each row of blocks: the noise's amplitude in each source, and then the hints."""
 TYPICAL_AMPLITUDE = 8000
 """Of a single frame where it is noisiest. Twice that still fits when maps are halved."""
 
@@ -67,7 +70,8 @@ class Unit(NamedTuple):
     side: int
     shift: int
     experts: int
-    textures: int
+    others: int
+    """Further experts, which see a second source."""
     groups: int
     hints: int
     """A brightness plane lacks the last."""

@@ -12,7 +12,7 @@ from arf_core.kernels.runtime.shorts import ONE, ShortPointer, Shorts
 from arf_core.kernels.runtime.vectors import Int, generated
 
 _RAMP = [round(ONE * float(np.sin(np.pi / 2 * (x + 0.5) / TILE)) ** 2) for x in range(TILE)]
-_CELLS = TILE // 2
+_BLOCKS = TILE // 4
 MATCH = 4
 """The last place in an exposure."""
 _SURVEYED = 2000  # cells: more find a fainter change of exposure, on one thread
@@ -30,9 +30,9 @@ def _overlap(target: ShortPointer, stride_bytes: Int, corners: ShortPointer) -> 
 
 
 @generated
-def _copy_cells(target: ShortPointer, source: ShortPointer, stride_bytes: Int) -> None:
-    for to, line in zip(*(tile_rows(start, stride_bytes, 0, _CELLS) for start in (target, source)), strict=True):
-        to.store(0, line.load(0, _CELLS))
+def _copy_blocks(target: ShortPointer, source: ShortPointer, stride_bytes: Int) -> None:
+    for to, line in zip(*(tile_rows(start, stride_bytes, 0, _BLOCKS) for start in (target, source)), strict=True):
+        to.store(0, line.load(0, _BLOCKS))
 
 
 @Banded
@@ -47,7 +47,7 @@ def warp(
     old: Pyramid,
     old_variance: Plane,
 ) -> None:
-    """Move `fused` into `old`, and its `variance` by whole cells. Bands are rows of tiles.
+    """Move `fused` into `old`, and its `variance` by whole blocks. Bands are rows of tiles.
 
     A tile whose corner vectors lie within `tolerance` pixels of their mean moves as one, at a quarter of the cost.
     """
@@ -55,27 +55,26 @@ def warp(
     scratch = np.int64(memory.ctypes.data)
     for i in range(top, bottom):
         down = int(vector_at(field, i + 1, field.width // 2)[0])
-        next_source, next_cells = row(fused, (i + 1) * TILE + 3 + down), row(variance, (i + 1) * _CELLS + down // 2)
+        next_source = row(fused, (i + 1) * TILE + 3 + down)
         for j in range(target.width // TILE):
             prefetch_part(next_source, j), prefetch_part(row(target, (i + 1) * TILE), j)
-            if j % 4 == 0:  # a strip of cells is a quarter as large
-                prefetch_part(next_cells, j // 4), prefetch_part(row(old_variance, (i + 1) * _CELLS), j // 4)
-                prefetch_part(row(old.half, i * _CELLS), j // 4)
+            if j % 4 == 0:  # a strip at half size is a quarter as large
+                prefetch_part(row(old.half, i * TILE // 2), j // 4)
             a, b = vector_at(field, i, j), vector_at(field, i, j + 1)
             c, d = vector_at(field, i + 1, j), vector_at(field, i + 1, j + 1)
             mean_y, mean_x, spread = (a[0] + b[0] + c[0] + d[0]) / 4, (a[1] + b[1] + c[1] + d[1]) / 4, 0.0
             for dy, dx in (a, b, c, d):
                 spread = max(spread, abs(dy - mean_y), abs(dx - mean_x))
             tile = row(target, i * TILE) + 2 * TILE * j
-            if spread < tolerance:
-                resample(tile, target.stride_bytes, fused, i * TILE + mean_y, j * TILE + mean_x, table)
-            else:
-                for corner, (dy, dx) in enumerate((a, b, c, d)):
-                    y, x = i * TILE + np.float64(dy), j * TILE + np.float64(dx)
-                    resample(scratch + corner * TILE_BYTES, np.int64(2 * TILE), fused, y, x, table)
+            is_whole = spread < tolerance
+            for corner in range(1 if is_whole else 4):
+                dy, dx = (mean_y, mean_x) if is_whole else vector_at(field, i + corner // 2, j + corner % 2)
+                to, stride = (tile, target.stride_bytes) if is_whole else (scratch + corner * TILE_BYTES, 2 * TILE)
+                resample(to, stride, fused, i * TILE + dy, j * TILE + dx, table)
+            if not is_whole:
                 _overlap(tile, target.stride_bytes, scratch)
-            cells = tile_at(variance, i * _CELLS + nearest(mean_y / 2), j * _CELLS + nearest(mean_x / 2))
-            _copy_cells(row(old_variance, i * _CELLS) + 2 * _CELLS * j, cells, variance.stride_bytes)
+            blocks = tile_at(variance, i * _BLOCKS + nearest(mean_y / 4), j * _BLOCKS + nearest(mean_x / 4))
+            _copy_blocks(row(old_variance, i * _BLOCKS) + 2 * _BLOCKS * j, blocks, variance.stride_bytes)
         for line in range(i * TILE, (i + 1) * TILE):
             shrink(old, line, np.int64(1), np.int64(1), np.bool_(False))
     keep(memory)

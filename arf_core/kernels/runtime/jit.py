@@ -48,5 +48,5 @@ def callback(function: Callable[..., None], arguments: int) -> Any:
 
 def subroutine(function: Callable[..., Result]) -> Callable[..., Result]:
     """Compile a function that only kernels call, once, however many constants they pass to it."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True, **_OPTIONS}
     return numba.extending.register_jitable(**options)(function)  # type: ignore[no-any-return]

@@ -5,7 +5,7 @@ import struct
 import threading
 import types
 import typing
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numba
@@ -65,16 +65,27 @@ def _members(kind: Any) -> list[Any]:
     return list(typing.get_type_hints(kind).values())
 
 
-def _words(kinds: Sequence[Any], values: Sequence[Any]) -> Iterator[int]:
+def _words(kinds: Sequence[Any], values: Sequence[Any]) -> list[int]:
+    words: list[int] = []
     for kind, value in zip(kinds, values, strict=True):
-        if kind is int:
-            yield value.ctypes.data if isinstance(value, np.ndarray) else value
+        if kind is Plane:
+            words += ABSENT if value is None else as_plane(value)
+        elif kind is int:
+            words.append(value.ctypes.data if isinstance(value, np.ndarray) else value)
         elif kind is float:
-            yield struct.unpack("q", struct.pack("d", value))[0]
-        elif kind is Plane:
-            yield from ABSENT if value is None else as_plane(value)
+            words += struct.unpack("q", struct.pack("d", value))
+        elif isinstance(value, Packed):
+            words += value.words
         else:
-            yield from _words(_members(kind), [None] * len(_members(kind)) if value is None else value)
+            words += _words(_members(kind), [None] * len(_members(kind)) if value is None else value)
+    return words
+
+
+class Packed:
+    """An argument of a named tuple's `kind`, laid out once for all the passes that take it."""
+
+    def __init__(self, kind: type, *members: Any) -> None:
+        self.words, self._members = _words(_members(kind), members), members
 
 
 class Pass:
@@ -92,6 +103,8 @@ class Pass:
 
     def on(self, *planes: NDArray[Any]) -> "Pass":
         """The same pass, now with these as its first arguments. That is far quicker than making another."""
-        self._words[ARGUMENTS : ARGUMENTS + len(ABSENT) * len(planes)] = sum(map(as_plane, planes), ())
+        self._words[ARGUMENTS : ARGUMENTS + len(ABSENT) * len(planes)] = [
+            n for plane in planes for n in as_plane(plane)
+        ]
         self._arguments = (*planes, *self._arguments[len(planes) :])
         return self

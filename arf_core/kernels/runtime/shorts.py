@@ -104,6 +104,10 @@ class Shorts:
         """A sum that saturates."""
         return self._with("sadd.sat", other)
 
+    def excess_over(self, other: Operand) -> Shorts:
+        """Their difference, or zero. Neither may be negative."""
+        return self._with("usub.sat", other)
+
     def at_most(self, other: Operand) -> Shorts:
         return self._with("smin", other)
 

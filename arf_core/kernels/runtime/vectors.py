@@ -70,6 +70,10 @@ class Vec:
     def of_scalar(value: Any) -> Vec:
         return Vec(emit().insert_element(Vec.full(0, 1).ir, value, INT32(0)))
 
+    def scalar(self) -> Any:
+        """The first lane."""
+        return emit().extract_element(self.ir, INT32(0))
+
     def pick(self, lanes: Iterable[int], other: Vec | None = None) -> Vec:
         """The named lanes, where `other`'s are numbered after this vector's."""
         order = list(lanes)

@@ -1,4 +1,4 @@
-"""Adaptive networks of model format 1 still denoise as they did."""
+"""Adaptive networks of earlier model formats still denoise as they did."""
 
 from pathlib import Path
 
@@ -12,6 +12,8 @@ from core_pictures import decibels, noisy, pan, run
 
 MODEL = Path(__file__).with_name("format1.arf")
 """The first release's network for two iterations, in a file that that release wrote."""
+FORMAT_2 = Path(__file__).with_name("format2.arf")
+"""Likewise, with its estimator."""
 CLEAN = pan(6)
 COLOUR = np.stack([CLEAN, 0.8 * CLEAN + 20, pan(6, seed=1) / 4 + CLEAN / 2], axis=-1)
 
@@ -20,11 +22,25 @@ COLOUR = np.stack([CLEAN, 0.8 * CLEAN + 20, pan(6, seed=1) / 4 + CLEAN / 2], axi
     ("clean", "sigma", "then_db"),
     [(CLEAN[:1], 15, 36.26), (CLEAN, 15, 38.18), (CLEAN, None, 37.98), (COLOUR, 15, 39.54)],
 )
-def test_it_scores_what_it_did(clean, sigma, then_db):
+def test_format_1_scores_what_it_did(clean, sigma, then_db):
     assert decibels(run(noisy(clean, 15), model=MODEL, sigma=sigma), clean) > then_db - 0.1
 
 
-def test_it_serves_files_subsampled_colour_and_the_view_of_filters():
+@pytest.mark.parametrize(
+    ("clean", "sigma", "way", "then_db"),
+    [
+        (CLEAN[:1], 15, run, 35.82),
+        (CLEAN, 15, run, 37.88),
+        (CLEAN, None, run, 37.72),
+        (COLOUR, 15, run, 39.27),
+        (CLEAN, None, denoise_stack, 39.29),
+    ],
+)
+def test_format_2_scores_what_it_did(clean, sigma, way, then_db):
+    assert decibels(way(noisy(clean, 15), model=FORMAT_2, sigma=sigma), clean) > then_db - 0.03
+
+
+def test_format_1_serves_files_subsampled_colour_and_the_view_of_filters():
     frames = noisy(CLEAN[:2], 15)
     assert np.array_equal(denoise_stack(frames, model=MODEL), run(frames, model=MODEL))
     planes = (frames[0], frames[1, ::2, ::2], frames[1, 1::2, ::2])
