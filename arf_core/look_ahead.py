@@ -12,7 +12,7 @@ from arf_core.engines.frames import Input
 from arf_core.engines.job import FrameJob
 from arf_core.engines.model_file import load_model
 from arf_core.engines.noise import NoiseProfile
-from arf_core.frame import Planes
+from arf_core.frame import Array, Planes
 from arf_core.kernels.runtime.workers import THREADS
 from arf_core.settings import Settings
 
@@ -40,11 +40,14 @@ class LookAhead:
         self._form: object = None
         self._buffers = Buffers()
 
-    def push(self, planes: Planes, peak: float | None = None) -> list[Denoised]:
-        """The frames that are now ready. After a FrameError, it is as if this one never came."""
+    def push(self, planes: Planes, peak: float | None = None, into: Array | None = None) -> list[Denoised]:
+        """The frames that are now ready. After a FrameError, it is as if this one never came.
+
+        A grey frame's result may be made in `into`, which is like its plane and has contiguous rows.
+        """
         if self._live:
             return [(self._live.denoise_planes(planes, peak), self._live.noise)]
-        frame, ready = Input.checked(planes, peak), []
+        frame, ready = Input.checked(planes, peak, into), []
         if not self._both or frame.form != self._form:
             ready = self.flush()
             self._form, self._buffers = frame.form, Buffers()

@@ -58,6 +58,7 @@ def denoise_stack(
 def _denoise_run(step: LookAhead, frames: Array, results: Array, peak: float) -> None:
     """Other types than the kernels' own go through float32, about their middle, and only the correction comes back."""
     is_direct = frames.dtype == results.dtype and frames.dtype in SAMPLE_TYPES
+    is_in_place = is_direct and results.ndim == 3 and results.strides[-1] == results.itemsize
     missing = [missing_in(frame) for frame in frames]
 
     def whole(index: int) -> Array:
@@ -73,7 +74,7 @@ def _denoise_run(step: LookAhead, frames: Array, results: Array, peak: float) ->
 
     def denoised() -> Iterator[Denoised]:
         for index in range(len(frames)):
-            yield from step.push((given(index),), peak)
+            yield from step.push((given(index),), peak, results[index] if is_in_place else None)
         yield from step.flush()
 
     for index, ((clean,), _) in enumerate(denoised()):

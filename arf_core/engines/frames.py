@@ -21,11 +21,13 @@ class Input:
     planes: Planes
     """The same, as kernels can read them."""
     peak: float
+    into: Array | None = None
+    """Where the result of a grey frame is to go: like its plane, with contiguous rows."""
 
     @staticmethod
-    def checked(planes: Planes, peak: float | None) -> "Input":
+    def checked(planes: Planes, peak: float | None, into: Array | None = None) -> "Input":
         readable = checked_planes(planes)
-        return Input(planes, readable, full_scale(readable[0], peak))
+        return Input(planes, readable, full_scale(readable[0], peak), into)
 
     @property
     def form(self) -> object:
@@ -37,13 +39,15 @@ class Input:
         first, sources = self.planes[0], split_planes(self.planes, buffers, threads)
         if first.ndim == 3:
             targets = [buffers.get(f"out {n}", *first.shape[:2]) for n in range(3)]
+        elif self.into is not None:
+            targets = [self.into]
         else:
             targets = [np.empty(plane.shape, plane.dtype) for plane in sources]
         unit, gain = self.peak / 255, noise_gain(self.planes)
         return FrameJob(sources, targets, settings, clip_range(first, self.peak), unit * gain, threads, progress)
 
     def result(self, job: FrameJob, noise: list[NoiseProfile]) -> Planes:
-        """New arrays."""
+        """New arrays, or `into`."""
         if all(map(job.is_clean, range(len(noise)), noise)):  # not even a round trip through other types may show
             return tuple(plane.copy() for plane in self.given)
         results = job.targets
