@@ -41,7 +41,8 @@ class SpatialEngine(Engine):
             self.watch.compare(job)
             profiles = self.watch.measure(job)
         else:  # at this speed, the watch's copy of the frame would show
-            Engine.reset(self)
+            if self.watch.has_seen_frames:
+                Engine.reset(self)
             profiles = [NoiseProfile.white(job.settings.sigma)] * len(job.sources)
         self._denoise(job, [profile.sigma for profile in profiles])
         return profiles

@@ -9,7 +9,7 @@ from arf_core.engines.buffers import Buffers
 from arf_core.engines.job import FrameJob
 from arf_core.engines.noise.profile import NoiseProfile
 from arf_core.engines.samples import checked_planes, clip_range, full_scale, join_rgb, noise_gain, split_planes
-from arf_core.frame import Planes
+from arf_core.frame import Array, Planes
 from arf_core.settings import Settings
 
 

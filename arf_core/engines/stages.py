@@ -38,4 +38,4 @@ def stage_pass(
     source: Array, target: Array, weights: Array, precision: float, rounding: Rounding | None = None
 ) -> Pass:
     """See `arf_core.kernels.classic.stage`."""
-    return Pass(stage, len(source), 4 * source.size, source, target, weights, precision, rounding or Rounding())
+    return Pass(stage, len(source), 4 * source.size, source, target, weights, precision, rounding or Rounding(), step=2)

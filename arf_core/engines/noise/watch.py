@@ -41,6 +41,10 @@ class NoiseWatch:
         self._is_following = False
 
     @property
+    def has_seen_frames(self) -> bool:
+        return bool(self._earlier)
+
+    @property
     def is_guessing(self) -> bool:
         """Whether the last estimate rests on one frame."""
         return self._is_following and not self.estimator.frames_seen

@@ -1,4 +1,4 @@
-"""The experts' two filter banks and their penalty, one row at a time.
+"""The experts' two filter banks, plainly and one row at a time, as the gradient uses them.
 
     r_f = J_f * x,    φ_f = r_f / (1 + p · r_f²),    x ← x - Σ_f S_f * φ_f
 
@@ -7,12 +7,10 @@ correlations. Rows are passed as tables of addresses.
 """
 
 from arf_core.kernels.classic.convolution import convolve
-from arf_core.kernels.runtime.vectors import Int, Pointer, Vec, fma, generated
+from arf_core.kernels.runtime.vectors import Int, Pointer, generated
 
 EXPERTS, SIDE = 13, 5
 BANK = EXPERTS * SIDE * SIDE
-AHEAD = 2
-"""Addresses that follow the SIDE rows of totals: rows that will soon be needed, to fetch behind the arithmetic."""
 
 
 @generated
@@ -23,16 +21,8 @@ def analyse(responses: Pointer, rows: Pointer, filters: Pointer, width: Int) -> 
 
 
 @generated
-def respond(responses: Pointer, rows: Pointer, filters: Pointer, precision: Vec, width: Int) -> None:
-    for x, f, r in convolve(rows, SIDE, range(SIDE), filters, EXPERTS, width):
-        responses.follow(f).store(x, r / fma(r * r, precision, 1))
-
-
-@generated
 def synthesise(totals: Pointer, responses: Pointer, filters: Pointer, width: Int) -> None:
     """One row of each expert is subtracted from the five rows that it reaches."""
     for x, tap, value in convolve(responses, EXPERTS, range(SIDE), filters, SIDE, width):
         total = totals.follow(tap)
         total.store(x, total.load(x) - value)
-        if tap < AHEAD:
-            totals.follow(SIDE + tap).prefetch(x)

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from arf_core.kernels.classic.experts import AHEAD, BANK, EXPERTS, SIDE, respond, synthesise
+from arf_core.kernels.classic import winograd
+from arf_core.kernels.classic.experts import SIDE
+from arf_core.kernels.classic.winograd import LINES
 from arf_core.kernels.rows import Rounding, fill_row, mirror_ends, read_row, write_row
 from arf_core.kernels.runtime.jit import LANES, subroutine
 from arf_core.kernels.runtime.passes import Banded
@@ -10,15 +12,13 @@ from arf_core.kernels.runtime.planes import Plane, keep, mirror, new_rows, row
 from arf_core.kernels.runtime.vectors import Int, Pointer, generated, loop
 
 _REACH = SIDE - 1  # of both banks together
-# Scratch rows: two rings of SIDE, and the experts' responses.
-_LINES, _TOTALS, _RESPONSE_ROWS = np.arange(3) * SIDE
-# The table of addresses: totals and rows to fetch, responses, inputs.
-_RESPONSES, _INPUTS = SIDE + AHEAD, SIDE + AHEAD + EXPERTS
+_INPUTS, _TOTALS, _MIXED, _REMOVED, _ROWS = np.arange(5) * LINES
+"""Where each kind of scratch rows begins, as do their addresses in a table. The first two are rings."""
 
 
 @subroutine
 def _ring(scratch: Plane, first: int, y: int) -> int:
-    return row(scratch, first + y % SIDE)
+    return row(scratch, first + y % LINES)
 
 
 @generated
@@ -31,32 +31,31 @@ def _add(total: Pointer, source: Pointer, width: Int) -> None:
 def stage(
     top: int, bottom: int, source: Plane, target: Plane, weights: int, precision: float, rounding: Rounding
 ) -> None:
-    """Step `source`, mirrored at its borders. Both planes are of any type."""
+    """Step `source`, mirrored at its borders. Both planes are of any type. Bands start at even rows."""
     height, width, reach = source.height, source.width, np.int64(_REACH)
-    memory, scratch = new_rows(np.int64(_RESPONSE_ROWS + EXPERTS), 4 * (width + 2 * reach))
-    table = np.zeros(_INPUTS + SIDE, np.int64)
-    totals = np.int64(table.ctypes.data)
-    responses, inputs = totals + 8 * _RESPONSES, totals + 8 * _INPUTS
-    for f in range(EXPERTS):
-        table[_RESPONSES + f] = row(scratch, _RESPONSE_ROWS + f)
-    for newest in range(top - reach, bottom + reach):
-        line = _ring(scratch, _LINES, newest) + 4 * reach
+    memory, scratch = new_rows(np.int64(_ROWS), 4 * (width + 2 * reach))
+    table, banks = np.zeros(_ROWS, np.int64), np.empty(winograd.WEIGHTS, np.float32)
+    at, own_weights = np.int64(table.ctypes.data), np.int64(banks.ctypes.data)
+    winograd.transform_weights(own_weights, weights)
+    for n in range(_MIXED, _ROWS):
+        table[n] = row(scratch, n)
+    for newest in range(top - reach, bottom + bottom % 2 + reach):
+        line = _ring(scratch, _INPUTS, newest) + 4 * reach
         read_row(line, source, mirror(newest, height), np.int64(0), width)
         mirror_ends(line, width, reach, reach)
-        if newest < top:
+        fill_row(_ring(scratch, _TOTALS, newest), width, 0.0)
+        if newest < top or newest % 2 == 0:
             continue
-
-        y = newest - SIDE // 2  # the row of responses that is now complete
-        for tap in range(SIDE):
-            table[tap] = _ring(scratch, _TOTALS, newest - tap)
-            table[_INPUTS + tap] = _ring(scratch, _LINES, newest - reach + tap)
-        table[SIDE], table[SIDE + 1] = row(source, newest + 1), row(target, newest - reach)
-        fill_row(table[0], width, 0.0)
-        respond(responses, inputs, weights, precision, width + reach)
-        synthesise(totals, responses, weights + 4 * BANK, width)
-
-        y -= SIDE // 2  # the row of output that is now complete
-        if y >= top:
-            _add(table[SIDE - 1], _ring(scratch, _LINES, y) + 4 * reach, width)
-            write_row(target, y, table[SIDE - 1], rounding)
-    keep(memory), keep(table)
+        oldest = newest - SIDE
+        for n in range(LINES):
+            table[_INPUTS + n], table[_TOTALS + n] = (
+                _ring(scratch, _INPUTS, oldest + n),
+                _ring(scratch, _TOTALS, oldest + n),
+            )
+        winograd.mix_lines(at + 8 * _MIXED, at + 8 * _INPUTS, width + 2 * reach)
+        winograd.respond(at + 8 * _REMOVED, at + 8 * _MIXED, own_weights, precision, width + reach)
+        winograd.subtract(at + 8 * _TOTALS, at + 8 * _REMOVED, width)
+        for y in range(max(oldest, top), min(oldest + 2, bottom)):  # the two rows that are now complete
+            _add(_ring(scratch, _TOTALS, y), _ring(scratch, _INPUTS, y) + 4 * reach, width)
+            write_row(target, y, _ring(scratch, _TOTALS, y), rounding)
+    keep(memory), keep(table), keep(banks)

@@ -6,7 +6,7 @@ that wrap round the edge are meaningless, but they only ever meet zeros.
 
 import numpy as np
 
-from arf_core.kernels.classic.experts import AHEAD, BANK, EXPERTS, SIDE, analyse, synthesise
+from arf_core.kernels.classic.experts import BANK, EXPERTS, SIDE, analyse, synthesise
 from arf_core.kernels.rows import peek, poke
 from arf_core.kernels.runtime.jit import LANES, REGISTERS, kernel
 from arf_core.kernels.runtime.planes import Floats, keep, mirror, new_rows, row
@@ -70,7 +70,7 @@ def stage_gradient(source: Floats, weights: Floats, slope: Floats, precision: fl
                 )
                 filters[as_analysis], spread[as_synthesis] = weights[BANK + as_synthesis], -weights[as_analysis]
 
-    table = np.zeros(3 * EXPERTS + 3 * SIDE + AHEAD, np.int64)
+    table = np.zeros(3 * EXPERTS + 3 * SIDE, np.int64)
     for f in range(EXPERTS):
         table[f], table[EXPERTS + f] = row(scratch, f), row(scratch, EXPERTS + f)
         table[2 * EXPERTS + f] = table[EXPERTS + f] - 4 * 4
