@@ -48,10 +48,8 @@ def stage(
             continue
         oldest = newest - SIDE
         for n in range(LINES):
-            table[_INPUTS + n], table[_TOTALS + n] = (
-                _ring(scratch, _INPUTS, oldest + n),
-                _ring(scratch, _TOTALS, oldest + n),
-            )
+            for ring in (_INPUTS, _TOTALS):
+                table[ring + n] = _ring(scratch, ring, oldest + n)
         winograd.mix_lines(at + 8 * _MIXED, at + 8 * _INPUTS, width + 2 * reach)
         winograd.respond(at + 8 * _REMOVED, at + 8 * _MIXED, own_weights, precision, width + reach)
         winograd.subtract(at + 8 * _TOTALS, at + 8 * _REMOVED, width)
