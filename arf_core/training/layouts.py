@@ -23,7 +23,7 @@ _SECOND = (
 _THIRD = (*_SECOND, Shape(1, 12, 8, 6, 1), Shape(0, 12, 8, 6, 1))
 LAYOUTS = {
     "1": Layout(
-        (Shape(2, 4, 8), Shape(1, 8, 4, others=4)), (Shape(3, 8, 8), Shape(2, 8, 8), Shape(1, 8, 4), Shape(0, 4, 4))
+        (Shape(2, 4, 8, others=4), Shape(1, 8, 4)), (Shape(3, 8, 8), Shape(2, 8, 8), Shape(1, 8, 4), Shape(0, 4, 4))
     ),
     "2": Layout(_GATE, _SECOND),
     "3": Layout(_GATE, _THIRD),

@@ -13,6 +13,7 @@ from arf_core.engines.adaptive.track import Mean, Track
 from arf_core.engines.noise.profile import NoiseProfile
 from arf_core.frame import Array
 from arf_core.kernels.adaptive import fusion, gate, stage, warp
+from arf_core.kernels.adaptive.maps import Pair, describe, map_noise, trace_edges
 from arf_core.kernels.adaptive.motion import rescale
 from arf_core.kernels.adaptive.pyramid import LEVELS
 from arf_core.kernels.adaptive.tiles import TILE
@@ -53,7 +54,7 @@ class Moving:
         level = min(down, across, 1)
         steps = (1 << down - level, 1 << across - level)
         noise = (luma.new[2 + level], *steps, track.curve, track.gains, track.sigma)
-        self.map_noise = Pass(fusion.map_noise, len(track.sigma), track.sigma.size, *noise)
+        self.map_noise = Pass(map_noise, len(track.sigma), track.sigma.size, *noise)
 
     @_made_once
     def search(self, past: Mean, has_result: bool) -> list[Pass]:
@@ -112,7 +113,7 @@ class Plan:
         track, blocks, work = self._track, self._track.height // 4, self._track.new[0].size
         other = old or new
         pair = Packed(
-            fusion.Pair,
+            Pair,
             new.packed,
             other.packed,
             new.variance,
@@ -126,13 +127,11 @@ class Plan:
         passes, guide, down = [], None, 2.0 ** (track.halvings[0] - track.halvings[1])
         if track.luma:
             guide, luma = track.luma.maps("stage")[track.halvings[1]], track.luma.result[track.halvings[1] + 1]
-            passes.append(
-                Pass(fusion.trace_edges, blocks, work // 8, luma, down, track.luma.typical_sigma, outcome[2][0])
-            )
+            passes.append(Pass(trace_edges, blocks, work // 8, luma, down, track.luma.typical_sigma, outcome[2][0]))
         carried = None
         if old and self._layout.gate:
             maps = _padded(track.maps("gate"))
-            passes.append(Pass(fusion.describe, blocks, work // 16, pair, maps, guide, down, step=_BLOCK_STEP))
+            passes.append(Pass(describe, blocks, work // 16, pair, maps, guide, down, step=_BLOCK_STEP))
             for index, (shape, unit) in enumerate(zip(self._layout.gate, self._tables.units, strict=False)):
                 level, is_last = shape.level, index == len(self._layout.gate) - 1
                 levels = range(level + 1, 3 if is_last else level + 2)  # decisions are made for blocks

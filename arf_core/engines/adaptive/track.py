@@ -9,7 +9,8 @@ from arf_core.engines.adaptive.motion import still_field
 from arf_core.engines.buffers import Buffers
 from arf_core.engines.noise.profile import NoiseProfile, tents
 from arf_core.frame import Array
-from arf_core.kernels.adaptive import fusion, table, warp
+from arf_core.kernels.adaptive import table, warp
+from arf_core.kernels.adaptive.maps import CURVE_SIZE
 from arf_core.kernels.adaptive.pyramid import BORDER, LEVELS, PIXEL_LIMIT, Pyramid
 from arf_core.kernels.adaptive.samples import Scale
 from arf_core.kernels.adaptive.tiles import COARSENESS, TILE
@@ -17,7 +18,7 @@ from arf_core.kernels.runtime.passes import Packed
 from arf_core.kernels.runtime.shorts import ONE
 
 _LEAST_SIDE = 64  # the coarsest level still has more pixels than a filter reaches beyond it
-_CURVE_LEVELS = np.linspace(-PIXEL_LIMIT, PIXEL_LIMIT, fusion.CURVE_SIZE)
+_CURVE_LEVELS = np.linspace(-PIXEL_LIMIT, PIXEL_LIMIT, CURVE_SIZE)
 _CREDIBLE = 4.5  # times the largest σ: a change that may still be noise. Rare photons and specks get more
 HEADROOM = 1.15  # above the largest σ, so that the weights need not be fitted anew for each small change
 
@@ -58,7 +59,7 @@ class Track:
         self.field = still_field(self.new[0])
         self.scale: Scale | None = None
         self.sigma, self.gains = self.plane("sigma", 2), self.plane("gains", 2)
-        self.curve = np.zeros(fusion.CURVE_SIZE, np.int16)
+        self.curve = np.zeros(CURVE_SIZE, np.int16)
         self.largest_sigma = 0.0
         """In pixel values. `sigma` is a fraction of it."""
         self.typical_sigma, self.motion_variance, self.tolerance = (np.ones(1, np.float32) for _ in range(3))

@@ -7,124 +7,38 @@
 An expert is two filters, one even and one odd under a half turn, like the cosine and the sine of one wave. That halves
 the work twice over: they share an energy, and see only the sums, or only the differences, of opposite taps.
 A plane of 2n pixels has n + 2 cells a side, since one more at each end still touches it. A row of cells is worked in
-blocks, whose channels lie one after another.
+strips, whose channels lie one after another.
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from arf_core.kernels.adaptive import table
-from arf_core.kernels.adaptive.pyramid import PIXEL_LIMIT, difference, repeat_ends, set_short, short_at
+from arf_core.kernels.adaptive.lines import (
+    CARRY_ROWS,
+    HINT_ROWS,
+    STRIP,
+    Scratch,
+    fetch_ahead,
+    line_at,
+    set_address,
+    sources_of,
+)
+from arf_core.kernels.adaptive.pyramid import repeat_ends, set_short
 from arf_core.kernels.adaptive.table import COLUMNS, FEATURE, MOST_PAIRS, SUM, TOGETHER, Unit
 from arf_core.kernels.runtime.jit import subroutine
-from arf_core.kernels.runtime.planes import Plane, limit, new_rows, row
+from arf_core.kernels.runtime.planes import Plane, limit, row
 from arf_core.kernels.runtime.shorts import ONE, SHORTS, ShortPointer, Shorts, ShortSum
 from arf_core.kernels.runtime.vectors import Index, Int, Pointer, cases, clamp, generated, loop
 
-BLOCK = 2 * SHORTS
-VECTORS = range(0, BLOCK, SHORTS)
-_RING = 8  # lines kept of each source: a filter's height, and the two that wait for their correction
-_MOST_AHEAD = 63
-_HINT_ROWS, _CARRY_ROWS = 2 * table.SOURCES, 2 * table.SOURCES + table.HINTS  # where they begin in `Scratch.local`
-_MIRRORED = 3  # samples of each phase that filters reach beyond a line's ends
-
-
-class Scratch(NamedTuple):
-    """One thread's rings of rows."""
-
-    lines: Plane
-    """Of each of two sources, as even columns and odd columns."""
-    pooled: Plane
-    """Three rows of cells, with a row a group."""
-    responses: Plane
-    """Two rows of cells, with the even r, the odd r, e and the hints of each block."""
-    local: Plane
-    """Spread over a row of cells: the factors and ceilings of each source's energies, the hints, and the carry."""
-    taps: int
-    """Room for the addresses of both sources' taps."""
-    hidden: int
-    """One row of cells, with the h of each block."""
-    spare: Plane
-    ahead: int
-    """Addresses to fetch behind the arithmetic, after their count. Rows are too short for the CPU to foresee them."""
-
-
-@subroutine
-def new_scratch(unit: Unit, width: int, spare_rows: int) -> tuple[NDArray[np.uint8], Scratch]:
-    cells, channels = width // 2 + 2, 3 * (unit.experts + unit.others) + table.HINTS
-    lines, pooled, local = 2 * _RING * sources_of(unit), 3 * unit.groups, _CARRY_ROWS + unit.groups
-    memory, rows = new_rows(lines + pooled + 2 * channels + local + spare_rows + 4 + unit.groups, 2 * cells)
-    stride, kind, rest = rows.stride_bytes, rows.sample_type, lines + pooled + 2 * channels + local
-    return memory, Scratch(
-        Plane(rows.address, stride, lines, cells - 2, kind),
-        Plane(row(rows, lines), stride, pooled, cells, kind),
-        Plane(row(rows, lines + pooled), channels * stride, np.int64(2), cells, kind),  # type: ignore[arg-type]
-        Plane(row(rows, rest - local), stride, local, cells, kind),
-        row(rows, rest + spare_rows),
-        row(rows, rest + spare_rows + 4),
-        Plane(row(rows, rest), stride, spare_rows, cells, kind),
-        row(rows, rest + spare_rows + 2),
-    )
-
-
-@subroutine
-def sources_of(unit: Unit) -> int:
-    return 2 if unit.others else 1
-
-
-@subroutine
-def fetch_ahead(scratch: Scratch, plane: Plane, first: int, rows: int) -> None:
-    """Have the next `sense` fetch these rows, in pieces as long as its own. They need not exist."""
-    if plane.address and rows:
-        count = short_at(scratch.ahead, 0)
-        end = row(plane, first + rows - 1) + 2 * plane.width
-        for address in range(row(plane, first), end, 2 * (scratch.pooled.width + BLOCK // 2)):
-            count = min(count + 1, _MOST_AHEAD)
-            set_address(scratch.ahead, count, address)
-        set_short(scratch.ahead, 0, count)
+VECTORS = range(0, STRIP, SHORTS)
 
 
 @subroutine
 def first_tap(unit: Unit, cell: int) -> int:
     """The first pixel that a cell sees, along either axis."""
     return 2 * cell - unit.side // 2 - 1 + unit.shift
-
-
-@subroutine
-def line_at(scratch: Scratch, source: int, y: int) -> tuple[int, int]:
-    even = row(scratch.lines, 2 * (source * _RING + y % _RING))
-    return even, even + scratch.lines.stride_bytes
-
-
-def store_phases(even: ShortPointer, odd: ShortPointer, x: Int, phases: tuple[Shorts, Shorts]) -> None:
-    for line, values in zip((even, odd), phases, strict=True):
-        line.store(x, values.clip(-PIXEL_LIMIT, PIXEL_LIMIT))
-
-
-@generated
-def split_line(even: ShortPointer, odd: ShortPointer, source: ShortPointer, width: Int) -> None:
-    for x in loop(width, SHORTS):
-        store_phases(even, odd, x, source.load(x * 2, 2 * SHORTS).phases())
-
-
-@generated
-def split_change(
-    even: ShortPointer, odd: ShortPointer, new: ShortPointer, old: ShortPointer, exposure: ShortPointer, width: Int
-) -> None:
-    for x in loop(width, SHORTS):
-        change = difference(new.load(x * 2, 2 * SHORTS), old.load(x * 2, 2 * SHORTS), exposure)
-        store_phases(even, odd, x, change.phases())
-
-
-@subroutine
-def mirror_line(even: int, odd: int, width: int) -> None:
-    for step in range(_MIRRORED):
-        for line, other in ((even, odd), (odd, even)):
-            set_short(line, -1 - step, short_at(other, step))
-            set_short(line, width + step, short_at(other, width - 1 - step))
 
 
 def weights_at(weights: ShortPointer, first_row: Index, column: Index = 0) -> ShortPointer:
@@ -139,11 +53,11 @@ def mix(
     saturating: bool = True,
     start: Callable[[Int, int], Shorts] | None = None,
 ) -> Iterator[tuple[Int, int, Shorts]]:
-    """Yield (output, place in the block, Σ matrix[input, output] · input) for a block of `count` channels."""
+    """Yield (output, place in the strip, Σ matrix[input, output] · input) for a strip of `count` channels."""
     for first in loop(outputs, TOGETHER):
         sums = {(n, x): ShortSum(start and start(first + n, x)) for n in range(TOGETHER) for x in VECTORS}
         for channel in loop(count):
-            values = {x: inputs.load(channel * BLOCK + x) for x in VECTORS}
+            values = {x: inputs.load(channel * STRIP + x) for x in VECTORS}
             for n in range(TOGETHER):
                 weight = weights_at(matrix, channel, first).weight(n)
                 for x, value in values.items():
@@ -188,7 +102,7 @@ def _localise(unit: Unit, scratch: Scratch, maps: Plane, carry: Plane, cell: int
     if carry.address and (is_first or y % factor == 0):
         first = min((y >> factor - 1) * unit.groups, carry.height - unit.groups)
         for group in range(unit.groups):
-            _spread(row(local, _CARRY_ROWS + group), row(carry, first + group), factor, local.width)
+            _spread(row(local, CARRY_ROWS + group), row(carry, first + group), factor, local.width)
         fetch_ahead(scratch, carry, first + unit.groups, unit.groups)
 
 
@@ -210,17 +124,17 @@ def _sense(
     groups: Int,
     width: Int,
 ) -> None:
-    count, paired = experts + others, ShortPointer.on_stack(2 * MOST_PAIRS * BLOCK)
+    count, paired = experts + others, ShortPointer.on_stack(2 * MOST_PAIRS * STRIP)
     pieces = ShortPointer(ahead.ir).load(0, 1).first()
-    for start in loop(width, BLOCK):
-        block, here = responses + start * (count * 3 + table.HINTS) * are_kept, local + start
-        energies = block + count * (2 * BLOCK)
+    for start in loop(width, STRIP):
+        strip, here = responses + start * (count * 3 + table.HINTS) * are_kept, local + start
+        energies = strip + count * (2 * STRIP)
         for piece in loop(pieces):
-            for line in range(0, BLOCK, 32):
+            for line in range(0, STRIP, 32):
                 ShortPointer(ahead.follow(piece + 1).ir).untyped.prefetch(start + line)
         for hint in loop(hints):
             for x in VECTORS:
-                energies.store((count + hint) * BLOCK + x, here.load(pitch * (hint + _HINT_ROWS) + x))
+                energies.store((count + hint) * STRIP + x, here.load(pitch * (hint + HINT_ROWS) + x))
         for source in loop(sources):
             own, size, first = taps + source * pairs * 4, experts + (others - experts) * source, source * experts
             factors = {x: here.load(pitch * source * 2 + x) for x in VECTORS}
@@ -229,20 +143,20 @@ def _sense(
                 near, far = (ShortPointer(own.follow(tap).ir) + start for tap in (pair, pairs * 2 - pair - 1))
                 for x in VECTORS:
                     a, b = near.load(x), far.load(x)
-                    paired.store(pair * BLOCK + x, a + b)
-                    paired.store((pair + MOST_PAIRS) * BLOCK + x, a - b)
+                    paired.store(pair * STRIP + x, a + b)
+                    paired.store((pair + MOST_PAIRS) * STRIP + x, a - b)
             bank = weights_at(weights, source * (2 * MOST_PAIRS) + table.ANALYSIS)
             for n, x, even in mix(paired, pairs, bank, size, False):
-                block.store((first + n) * BLOCK + x, even)
-            for n, x, odd in mix(paired + MOST_PAIRS * BLOCK, pairs, weights_at(bank, MOST_PAIRS), size, False):
-                at, scale = (first + n) * BLOCK + x, weights_at(weights, table.SCALES).weight(first + n)
-                block.store(count * BLOCK + at, odd)
-                energy = (abs(block.load(at)).plus(abs(odd)) * scale).at_most(ceilings[x])
+                strip.store((first + n) * STRIP + x, even)
+            for n, x, odd in mix(paired + MOST_PAIRS * STRIP, pairs, weights_at(bank, MOST_PAIRS), size, False):
+                at, scale = (first + n) * STRIP + x, weights_at(weights, table.SCALES).weight(first + n)
+                strip.store(count * STRIP + at, odd)
+                energy = (abs(strip.load(at)).plus(abs(odd)) * scale).at_most(ceilings[x])
                 floor = weights_at(weights, table.FLOORS).weight(first + n)
                 energies.store(at, energy.times_whole(factors[x]).excess_over(floor))
 
         def carried(group: Int, x: int, here: ShortPointer = here) -> Shorts:
-            return here.load(pitch * (group + _CARRY_ROWS) + x)
+            return here.load(pitch * (group + CARRY_ROWS) + x)
 
         for group, x, total in mix(energies, count + hints, weights_at(weights, table.POOLING), groups, start=carried):
             pooled.store(group * pitch + start + x, total)
@@ -252,7 +166,7 @@ def _sense(
 def sense(unit: Unit, scratch: Scratch, maps: Plane, carry: Plane, cell: int, first: int, keeps: int) -> None:
     """Make r, e and the groups of a row of cells, whose lines are in the ring. Rows come in order, from `first`.
 
-    Unless it `keeps` r and e, each block overwrites the last, in the nearest cache.
+    Unless it `keeps` r and e, each strip overwrites the last, in the nearest cache.
     """
     top, left, width = first_tap(unit, cell), first_tap(unit, np.int64(0)), scratch.pooled.width
     tap = 0
@@ -287,11 +201,6 @@ def sense(unit: Unit, scratch: Scratch, maps: Plane, carry: Plane, cell: int, fi
 
 
 @generated
-def set_address(addresses: Pointer, index: Int, address: Int) -> None:
-    addresses.lead(index, address)
-
-
-@generated
 def _blur(
     hidden: ShortPointer,
     above: ShortPointer,
@@ -308,11 +217,11 @@ def _blur(
             weights_at(weights, table.BIAS).weight(group),
             [line + group * pitch for line in (above, middle, below)],
         )
-        for start in loop(width, BLOCK):
+        for start in loop(width, STRIP):
             for x in VECTORS:
                 terms = [rows[tap // 3].load(start + x + (tap % 3 - 1)) * taps[tap] for tap in range(9)]
                 total = sum(terms[1:], terms[0]).plus(bias).clip(0, ONE * SUM // FEATURE)
-                hidden.store(start * groups + group * BLOCK + x, total.times_whole(FEATURE // SUM))
+                hidden.store(start * groups + group * STRIP + x, total.times_whole(FEATURE // SUM))
 
 
 @subroutine
@@ -327,7 +236,7 @@ def blur(unit: Unit, scratch: Scratch, cell: int, cells: int, first: int) -> Non
 def emit_outputs(
     target: ShortPointer, pitch: Int, hidden: ShortPointer, weights: ShortPointer, groups: Int, outputs: Int
 ) -> None:
-    """Of one block, into rows."""
+    """Of one strip, into rows."""
     biases, matrix = (weights_at(weights, first) for first in (table.OUTPUT_BIAS, table.OUTPUT))
     for output, x, total in mix(hidden, groups, matrix, outputs, start=lambda output, _: biases.weight(output)):
         target.store(output * pitch + x, total)

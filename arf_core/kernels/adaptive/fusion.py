@@ -1,62 +1,45 @@
-"""Averaging a frame with its history, and the maps that tell the units how much noise there is in each block.
+"""Averaging a frame with its history, in blocks of 4x4 pixels.
 
-A block is 4x4 pixels. A plane's variance is the share of one frame's noise that is left in it, as a fraction.
+A plane's variance is the share of one frame's noise that is left in it, as a fraction.
 """
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from arf_core.kernels.adaptive.maps import (
+    FIRST_AMPLITUDE,
+    REMAINING,
+    SECOND_AMPLITUDE,
+    Pair,
+    amplitude,
+    finish_maps,
+    root_of,
+)
 from arf_core.kernels.adaptive.pyramid import (
-    PIXEL_LIMIT,
     Pyramid,
-    difference,
+    differences,
     doubled,
     extend,
-    repeat_ends,
-    set_short,
-    short_at,
     shrink,
     stretch_difference,
 )
-from arf_core.kernels.adaptive.table import CHANNELS, FEATURE, SUM, TYPICAL_AMPLITUDE
-from arf_core.kernels.rows import peek
-from arf_core.kernels.runtime.jit import subroutine
+from arf_core.kernels.adaptive.table import CHANNELS, FEATURE, SUM
 from arf_core.kernels.runtime.passes import Banded
-from arf_core.kernels.runtime.planes import Plane, keep, limit, new_rows, row
+from arf_core.kernels.runtime.planes import Plane, keep, new_rows, row
 from arf_core.kernels.runtime.shorts import ONE, SHORTS, ShortPointer, Shorts
-from arf_core.kernels.runtime.vectors import Int, Vec, clamp, generated, llvm_call, loop
+from arf_core.kernels.runtime.vectors import Int, Vec, clamp, generated, loop
 
 OLD_ERROR, NEW_ERROR, AMPLITUDE_CHANGE, LIFT, DECISIONS = range(5)
 """The gate's outputs. The lift is the share of a broad change that history takes over before it is weighed."""
 Clip = Callable[[Any, float, Any], Any]
 """Functions that take one run on vectors here, and on JAX arrays in training."""
-CURVE_SIZE = 1024
-_CURVE_STEP = 2 * (PIXEL_LIMIT + 1) // CURVE_SIZE
 _DISTRUST = 0.03  # taken off history's share, so that it reaches zero: a hundredth of a black letter would show
 _USUAL_ERROR = 0.02  # of history, against the noise, when the gate says 0
-_MOST_EDGE = 8  # in σ
 _LEAST_CHANGE = 0.05  # of the noise's variance: where history was dropped, new - fused is mere rounding
-_FIRST_AMPLITUDE, _SECOND_AMPLITUDE, _REMAINING, _GUIDE = range(CHANNELS)
 _STEPS, _SHARES, _LIFTS, _FUSE_ROWS = range(4)
-
-
-class Pair(NamedTuple):
-    """A frame beside its history, in the same place."""
-
-    new: Pyramid
-    old: Pyramid
-    new_variance: Plane
-    """May have one row, with no stride."""
-    old_variance: Plane
-    exposure: int
-    """See `arf_core.kernels.adaptive.warp.survey`."""
-    sigma: Plane
-    """Of each block, as a fraction of its largest."""
-    hints: int
-    limit: int
-    """The address of `credible`'s limit, twice."""
 
 
 class Fusion(NamedTuple):
@@ -101,14 +84,6 @@ def change_variance(fused: Any, clip: Clip) -> Any:
     return clip(1 - fused, _LEAST_CHANGE, 1)
 
 
-def _root(variance: Vec) -> Vec:
-    return llvm_call("sqrt", variance)
-
-
-def _amplitude(sigma: ShortPointer, x: Int, factor: Vec) -> Shorts:
-    return sigma.load(x) * Shorts.rounded(factor * TYPICAL_AMPLITUDE)
-
-
 @generated
 def _weigh(
     shares: ShortPointer,
@@ -136,10 +111,10 @@ def _weigh(
         decisions, *variances = inputs(x)
         remaining = fused_variance(shares.load(x).floats() * (1 / ONE), *variances)
         variance.store(x, Shorts.rounded(remaining))
-        root, change = _root(remaining * (1 / ONE)), change_variance(remaining * (1 / ONE), clamp)
-        maps.store(pitch * _FIRST_AMPLITUDE + x, _amplitude(sigma, x, root * amplitude_factor(decisions, clamp)))
-        maps.store(pitch * _SECOND_AMPLITUDE + x, _amplitude(sigma, x, _root(change)))
-        maps.store(pitch * _REMAINING + x, Shorts.rounded(root * FEATURE))
+        root, change = root_of(remaining * (1 / ONE)), change_variance(remaining * (1 / ONE), clamp)
+        maps.store(pitch * FIRST_AMPLITUDE + x, amplitude(sigma, x, root * amplitude_factor(decisions, clamp)))
+        maps.store(pitch * SECOND_AMPLITUDE + x, amplitude(sigma, x, root_of(change)))
+        maps.store(pitch * REMAINING + x, Shorts.rounded(root * FEATURE))
 
 
 @generated
@@ -156,7 +131,9 @@ def _average(
     width: Int,
 ) -> None:
     """Two rows of pixels. `steps` is their change, and `width` their count, in blocks."""
-    most = limit.weight(0)
+    most, difference = limit.weight(0), differences(exposure)
+    for down, across in itertools.product((2, 3), (Int(-1), width * 4, width * 4 + 31)):
+        fused.untyped.prefetch(pitch * down + across)  # the next rows' borders
     for x in loop(width, SHORTS):
         share, lift = shares.load(x), lifts.load(x)
         even, odd = (step * lift for step in doubled(steps, x))
@@ -166,19 +143,10 @@ def _average(
             own_lift = even.pick((pixel // 4 + pixel // 2 % 2 * SHORTS for pixel in pixels), odd)
             for at in (x * 4 + pixels[0], x * 4 + pixels[0] + pitch):
                 values = new.load(at)
-                change = difference(values, old.load(at), exposure) - own_lift
+                change = difference(values, old.load(at)) - own_lift
                 fused.store(at, values - credible(change, most, Shorts.clip) * own_share)
                 for plane in (new, old, fused) if pixels[0] % 32 == 0 else ():
                     plane.untyped.prefetch(at + pitch * 2)
-
-
-@subroutine
-def _finish_maps(maps: Pyramid, y: int, hints: int) -> None:
-    shrink(maps, y, np.int64(CHANNELS), _REMAINING + hints, np.bool_(False))
-    for level in range(len(maps)):
-        if maps[level].address and (y + 1) % (1 << level) == 0:
-            for channel in range(_REMAINING + hints):
-                repeat_ends(row(maps[level], (y >> level) * CHANNELS + channel), maps[level].width)
 
 
 @Banded
@@ -206,7 +174,7 @@ def fuse(top: int, bottom: int, pair: Pair, decisions: Plane, fusion: Fusion) ->
             width,
         )
         extend(fusion.variance, y)
-        _finish_maps(fusion.maps, y, pair.hints)
+        finish_maps(fusion.maps, y, pair.hints)
         for line in range(4 * y, 4 * y + 4):
             if line % 2 == 0:
                 stretch_difference(steps, pair.new.quarter, pair.old.quarter, pair.exposure, line // 2)
@@ -215,81 +183,3 @@ def fuse(top: int, bottom: int, pair: Pair, decisions: Plane, fusion: Fusion) ->
                 _average(*planes, pitch, steps, shares, lifts, pair.exposure, pair.limit, width)
             shrink(fusion.fused, line, np.int64(1), np.int64(1), np.bool_(True))
     keep(memory)
-
-
-@generated
-def _describe(
-    maps: ShortPointer, pitch: Int, new: ShortPointer, old: ShortPointer, sigma: ShortPointer, width: Int
-) -> None:
-    for x in loop(width, SHORTS):
-        history = old.load(x).floats()
-        total = history + new.load(x).floats()
-        for channel in (_FIRST_AMPLITUDE, _SECOND_AMPLITUDE):
-            maps.store(pitch * channel + x, _amplitude(sigma, x, _root(total * (1 / ONE))))
-        maps.store(pitch * _REMAINING + x, Shorts.rounded(_root(history / total) * FEATURE))
-
-
-@generated
-def _copy(target: ShortPointer, source: ShortPointer, width: Int) -> None:
-    for x in loop(width, SHORTS):
-        target.store(x, source.load(x))
-
-
-@Banded
-def describe(top: int, bottom: int, pair: Pair, maps: Pyramid, luma_maps: Plane, down: float) -> None:
-    """The gate's maps: the noise of new - old, history's part in it, and the noise that remains in the brightness.
-
-    `luma_maps` is as wide as `maps`, and has `down` rows of blocks for each of theirs.
-    """
-    plane = maps.full
-    for y in range(top, bottom):
-        first, variances = y * CHANNELS, (row(pair.new_variance, y), row(pair.old_variance, y))
-        _describe(row(plane, first), plane.stride_bytes // 2, *variances, row(pair.sigma, y), plane.width)
-        if luma_maps.address:
-            source = row(luma_maps, limit(int(y * down), luma_maps.height // CHANNELS) * CHANNELS + _REMAINING)
-            _copy(row(plane, first + _GUIDE), source, plane.width)
-        _finish_maps(maps, y, pair.hints)
-
-
-@generated
-def _edges(target: ShortPointer, luma: ShortPointer, pitch: Int, factor: Vec, width: Int) -> None:
-    """Add half of the mean of each two columns."""
-    for x in loop(width, SHORTS):
-        total = target.load(x)
-        steps = (luma.load(x * 2 + step, 2 * SHORTS) - luma.load(x * 2 - step, 2 * SHORTS) for step in (Int(1), pitch))
-        across, down = (abs(step >> 1) for step in steps)
-        for size in (across + down).phases():
-            total += Shorts.rounded(_root(clamp(size.floats() * factor, 0, _MOST_EDGE**2)) * (FEATURE / 4))
-        target.store(x, total)
-
-
-@generated
-def _clear(target: ShortPointer, width: Int) -> None:
-    for x in loop(width, SHORTS):
-        target.store(x, Shorts.of([0] * SHORTS))
-
-
-@Banded
-def trace_edges(top: int, bottom: int, luma: Plane, down: float, luma_sigma: int, maps: Plane) -> None:
-    """The stages' guide in a colour plane, from the clean brightness at twice the size of its maps.
-
-    `luma_sigma` is a float's address.
-    """
-    for y in range(top, bottom):
-        target = row(maps, y * CHANNELS + _GUIDE)
-        _clear(target, maps.width)
-        for half in range(2 * y, 2 * y + 2):
-            line = row(luma, limit(int(half * down), luma.height))
-            _edges(target, line, luma.stride_bytes // 2, 1 / peek(luma_sigma, 0), maps.width)
-
-
-@Banded
-def map_noise(
-    top: int, bottom: int, luma: Plane, down: int, across: int, curve: int, gains: Plane, sigma: Plane
-) -> None:
-    """σ of each block: a `curve` of CURVE_SIZE fractions at the brightness, times `gains`."""
-    for y in range(top, bottom):
-        line, own_gains, target = row(luma, limit(y * down, luma.height)), row(gains, y), row(sigma, y)
-        for x in range(sigma.width):
-            level = limit(short_at(line, min(x * across, luma.width - 1)) + PIXEL_LIMIT + 1, CURVE_SIZE * _CURVE_STEP)
-            set_short(target, x, short_at(curve, level // _CURVE_STEP) * short_at(own_gains, x) >> 15)

@@ -2,21 +2,18 @@
 
 import numpy as np
 
-from arf_core.kernels.adaptive.bank import (
-    BLOCK,
-    blur,
-    emit_outputs,
+from arf_core.kernels.adaptive.bank import blur, emit_outputs, first_tap, sense
+from arf_core.kernels.adaptive.lines import (
+    STRIP,
     fetch_ahead,
-    first_tap,
     line_at,
     mirror_line,
     new_scratch,
-    sense,
     sources_of,
     split_change,
     split_line,
 )
-from arf_core.kernels.adaptive.fusion import Pair
+from arf_core.kernels.adaptive.maps import Pair
 from arf_core.kernels.adaptive.pyramid import Pyramid, repeat_ends, shrink
 from arf_core.kernels.adaptive.table import Unit
 from arf_core.kernels.runtime.passes import Banded
@@ -29,7 +26,7 @@ from arf_core.kernels.runtime.vectors import Int, generated, loop
 def _conclude(
     target: ShortPointer, pitch: Int, hidden: ShortPointer, weights: ShortPointer, groups: Int, outputs: Int, width: Int
 ) -> None:
-    for start in loop(width, BLOCK):
+    for start in loop(width, STRIP):
         emit_outputs(target + start, pitch, hidden + start * groups, weights, groups, outputs)
 
 

@@ -1,5 +1,6 @@
 """Planes of 16-bit integers at four sizes: halving them, doubling them, and filling their borders."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -89,9 +90,10 @@ def shrink(pyramid: Pyramid, y: int, channels: int, used: int, with_borders: boo
             _halve(row(coarser, y * channels + channel), upper, upper + channels * plane.stride_bytes, coarser.width)
 
 
-def difference(new: Shorts, old: Shorts, exposure: ShortPointer) -> Shorts:
-    """Of a frame and its history, which `exposure`'s gain and offset bring up to date."""
-    return new - old - old * exposure.weight(0, new.lanes) - exposure.weight(1, new.lanes)
+def differences(exposure: ShortPointer, lanes: int = SHORTS) -> Callable[[Shorts, Shorts], Shorts]:
+    """Of a frame and its history, which `exposure`'s gain and offset bring up to date. Call it before a loop."""
+    gain, offset = exposure.weight(0, lanes), exposure.weight(1, lanes)
+    return lambda new, old: new - offset - (old + old * gain)
 
 
 NO_EXPOSURE = np.zeros(4, np.int16)
@@ -107,8 +109,9 @@ def _stretch(
     exposure: ShortPointer,
     width: Int,
 ) -> None:
+    difference = differences(exposure)
     for x in loop(width, SHORTS):
-        near, far = (difference(a.load(x), b.load(x), exposure) for a, b in ((new, old), (new_beside, old_beside)))
+        near, far = (difference(a.load(x), b.load(x)) for a, b in ((new, old), (new_beside, old_beside)))
         target.store(x, near + (far - near) * _QUARTER)
 
 

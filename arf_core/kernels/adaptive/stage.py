@@ -9,24 +9,19 @@ A stage's other experts see new frame - anchor, and put back what averaging with
 import numpy as np
 
 from arf_core.kernels.adaptive import table
-from arf_core.kernels.adaptive.bank import (
-    BLOCK,
+from arf_core.kernels.adaptive.bank import blur, emit_outputs, first_tap, mix, sense, weights_at
+from arf_core.kernels.adaptive.lines import (
+    STRIP,
     Scratch,
-    blur,
-    emit_outputs,
     fetch_ahead,
-    first_tap,
     line_at,
     mirror_line,
-    mix,
     new_scratch,
-    sense,
     set_address,
     sources_of,
     split_change,
     split_line,
     store_phases,
-    weights_at,
 )
 from arf_core.kernels.adaptive.pyramid import NO_EXPOSURE, Pyramid, doubled, repeat_ends, shrink, stretch_difference
 from arf_core.kernels.adaptive.table import MOST_PAIRS, SUM, TOGETHER, Unit
@@ -62,26 +57,26 @@ def _respond(
     width: Int,
 ) -> None:
     """`patches` gets a row for the first tap of each of the `pairs`, and then a row for each opposite tap."""
-    removed, even = (ShortPointer.on_stack(count * BLOCK) for count in (2 * table.MOST_EXPERTS, MOST_PAIRS))
-    for start in loop(width, BLOCK):
-        block = responses + start * (experts * 3 + table.HINTS)
+    removed, even = (ShortPointer.on_stack(count * STRIP) for count in (2 * table.MOST_EXPERTS, MOST_PAIRS))
+    for start in loop(width, STRIP):
+        strip = responses + start * (experts * 3 + table.HINTS)
         hidden = hidden_row + start * groups
         emit_outputs(carry + start, carry_pitch, hidden, weights, groups, outputs)
 
-        def own_gain(n: Int, x: int, energies: ShortPointer = block + experts * (2 * BLOCK)) -> Shorts:
+        def own_gain(n: Int, x: int, energies: ShortPointer = strip + experts * (2 * STRIP)) -> Shorts:
             resting, slope = (weights_at(weights, first).weight(n) for first in (table.RESTING_GAIN, table.SELF_GATING))
-            return resting.plus(energies.load(n * BLOCK + x) * slope)
+            return resting.plus(energies.load(n * STRIP + x) * slope)
 
         for n, x, gain in mix(hidden, groups, weights_at(weights, table.GATING), experts, start=own_gain):
             fraction = gain.clip(0, SUM - 1).times_whole(ONE // (SUM - 1))
-            for at in (n * BLOCK + x, (n + experts) * BLOCK + x):
-                removed.store(at, block.load(at) * fraction)
+            for at in (n * STRIP + x, (n + experts) * STRIP + x):
+                removed.store(at, strip.load(at) * fraction)
         for pair, x, total in mix(removed, experts, weights_at(weights, table.SYNTHESIS), pairs, False):
-            even.store(pair * BLOCK + x, total)
+            even.store(pair * STRIP + x, total)
         for pair, x, odd in mix(
-            removed + experts * BLOCK, experts, weights_at(weights, experts + table.SYNTHESIS), pairs, False
+            removed + experts * STRIP, experts, weights_at(weights, experts + table.SYNTHESIS), pairs, False
         ):
-            shared = even.load(pair * BLOCK + x)
+            shared = even.load(pair * STRIP + x)
             patches.store(pair * pitch + start + x, shared + odd)
             patches.store((pair + pairs) * pitch + start + x, shared - odd)
 

@@ -33,7 +33,7 @@ _VECTORS = range(0, _BLOCK, LANES)
 
 
 def _mixed(matrix: NDArray[Any], values: Sequence[Vec]) -> list[Vec]:
-    return [dot([values[n] for n in np.flatnonzero(row)], row[row != 0].tolist()) for row in matrix]
+    return [dot([values[n] for n in np.flatnonzero(row).tolist()], row[row != 0].tolist()) for row in matrix]
 
 
 @generated
