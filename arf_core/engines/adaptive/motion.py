@@ -27,9 +27,9 @@ class Effort(NamedTuple):
     """Then the network leaves out its optional stages."""
 
 
-_THOROUGH = (Effort((), (2, 1), 0.05), Effort((), (3, 1), 0.02))
+_THOROUGH = (Effort((1,), (2, 1), 0.05), Effort((0.5,), (3, 1), 0.02))
 _EFFORTS = {
-    0: (Effort((), (1,), 0.2), Effort((), (2,), 0.05), *_THOROUGH),
+    0: (Effort((1,), (1, 1), 0.2), Effort((1,), (2, 1), 0.05), *_THOROUGH),
     600_000: (Effort((math.inf, 1), (0, 1, 1), 1.5, 4, True), Effort((2.5, 1), (1, 1, 1), 0.2, 6, True), *_THOROUGH),
 }
 """For frames of at least so many pixels, and each count of iterations."""

@@ -65,7 +65,7 @@ class Moving:
     @_made_once
     def align(self, past: Mean, moved: Mean) -> list[Pass]:
         track, effort, work = self.track, self.effort, self.track.new[0].size
-        way = (track.field, effort.tolerance, motion.TABLES[effort.taps])
+        way = (track.field, effort.tolerance, motion.TABLES[effort.taps], track.new[0], track.typical_sigma)
         passes = [
             Pass(
                 warp.warp,

@@ -1,5 +1,7 @@
 """Carrying history along the motion field, with overlapping tiles so that no seam shows."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 
 from arf_core.kernels.adaptive.motion import vector_at
@@ -9,10 +11,12 @@ from arf_core.kernels.rows import peek
 from arf_core.kernels.runtime.passes import Banded
 from arf_core.kernels.runtime.planes import Plane, keep, row
 from arf_core.kernels.runtime.shorts import ONE, ShortPointer, Shorts
-from arf_core.kernels.runtime.vectors import Int, generated
+from arf_core.kernels.runtime.vectors import Int, generated, loop
 
 _RAMP = [round(ONE * float(np.sin(np.pi / 2 * (x + 0.5) / TILE)) ** 2) for x in range(TILE)]
 _BLOCKS = TILE // 4
+_WHOLE = 1024  # a lead that moves a blend from one tile wholly to the other
+_PERSUASION = 0.025  # more follows the edges of what moves more closely, and the new frame's noise too
 MATCH = 4
 """The last place in an exposure."""
 _SURVEYED = 2000  # cells: more find a fainter change of exposure, on one thread
@@ -20,13 +24,41 @@ _LEAST_SHARED = 0.2  # of the cells' variance: in fine texture, a neighbour says
 _SLOPE_DAMPING = 1 / 6  # of a tolerance squared: a picture with less contrast says little about gain
 
 
+def _blend(
+    target: Sequence[ShortPointer],
+    a: ShortPointer,
+    b: ShortPointer,
+    new: Sequence[ShortPointer],
+    ramp: Callable[[int], Shorts],
+    trust: Shorts,
+) -> None:
+    """From tile `a` to `b` along a `ramp`, which gives way to the one that is more like `new` around each block."""
+    strips = []
+    for top in range(0, TILE, _BLOCKS):
+        rows = [(new[y].load(0, TILE), y * TILE) for y in range(top, top + _BLOCKS)]
+        terms = [(abs(own - a.load(at, TILE)) - abs(own - b.load(at, TILE))) >> 2 for own, at in rows]
+        strips.append(sum(terms[1:], terms[0]) * trust)
+    for n, strip in enumerate(strips):
+        lead = strip.plus(strip).plus(strips[max(n - 1, 0)]).plus(strips[min(n + 1, len(strips) - 1)])
+        for turn in (1, 2):
+            lead = lead.plus(lead.pick(lane ^ turn for lane in range(TILE)))
+        before, after = (lead.pick(min(max(lane + step, 0), TILE - 1) for lane in range(TILE)) for step in (-4, 4))
+        lead = lead.plus(lead).plus(before).plus(after).clip(-_WHOLE, _WHOLE - 1).times_whole((ONE + 1) // _WHOLE)
+        for y in range(n * _BLOCKS, (n + 1) * _BLOCKS):
+            first = a.load(y * TILE, TILE)
+            target[y].store(0, first + (b.load(y * TILE, TILE) - first) * ramp(y).plus(lead).clip(0, ONE))
+
+
 @generated
-def _overlap(target: ShortPointer, stride_bytes: Int, corners: ShortPointer) -> None:
-    ramp = Shorts.of(_RAMP)
-    for y, line in enumerate(tile_rows(target, stride_bytes)):
-        a, b, c, d = ((corners + TILE * TILE * corner).load(y * TILE, TILE) for corner in range(4))
-        upper, lower = a + (b - a) * ramp, c + (d - c) * ramp
-        line.store(0, upper + (lower - upper) * _RAMP[y])
+def _overlap(target: ShortPointer, new: ShortPointer, stride_bytes: Int, corners: ShortPointer, trust: Int) -> None:
+    seen, own_trust = list(tile_rows(new, stride_bytes)), Shorts.splat(trust, TILE)
+    for half in loop(2):
+        left = corners + half * (2 * TILE * TILE)
+        _blend(
+            list(tile_rows(left, Int(2 * TILE))), left, left + TILE * TILE, seen, lambda _: Shorts.of(_RAMP), own_trust
+        )
+    rows = list(tile_rows(target, stride_bytes))
+    _blend(rows, corners, corners + 2 * TILE * TILE, seen, lambda y: Shorts.of([_RAMP[y]] * TILE), own_trust)
 
 
 @generated
@@ -44,15 +76,19 @@ def warp(
     field: Plane,
     tolerance: float,
     table: Plane,
+    new: Plane,
+    sigma: int,
     old: Pyramid,
     old_variance: Plane,
 ) -> None:
     """Move `fused` into `old`, and its `variance` by whole blocks. Bands are rows of tiles.
 
     A tile whose corner vectors lie within `tolerance` pixels of their mean moves as one, at a quarter of the cost.
+    Any other is a blend of four, which leans to those that match the `new` frame. `sigma` is the address of its noise.
     """
     memory, target = np.empty(4 * TILE_BYTES, np.uint8), old.full
     scratch = np.int64(memory.ctypes.data)
+    trust = int(min(_PERSUASION * _WHOLE * ONE / peek(sigma, 0), ONE))
     for i in range(top, bottom):
         down = int(vector_at(field, i + 1, field.width // 2)[0])
         next_source = row(fused, (i + 1) * TILE + 3 + down)
@@ -72,7 +108,7 @@ def warp(
                 to, stride = (tile, target.stride_bytes) if is_whole else (scratch + corner * TILE_BYTES, 2 * TILE)
                 resample(to, stride, fused, i * TILE + dy, j * TILE + dx, table)
             if not is_whole:
-                _overlap(tile, target.stride_bytes, scratch)
+                _overlap(tile, row(new, i * TILE) + 2 * TILE * j, target.stride_bytes, scratch, trust)
             blocks = tile_at(variance, i * _BLOCKS + nearest(mean_y / 4), j * _BLOCKS + nearest(mean_x / 4))
             _copy_blocks(row(old_variance, i * _BLOCKS) + 2 * _BLOCKS * j, blocks, variance.stride_bytes)
         for line in range(i * TILE, (i + 1) * TILE):
