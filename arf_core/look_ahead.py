@@ -58,6 +58,11 @@ class LookAhead:
         """All the frames that are held."""
         return self._results(self._both.flush()) if self._both else []
 
+    def configure(self, settings: Settings) -> None:
+        """As for a Denoiser. Only where no later frames are used."""
+        assert self._live
+        self._live.configure(settings)
+
     def reset(self) -> None:
         """After `flush`: the next frame begins another video."""
         self._both = None

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Protocol
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-import arf_core
 from arf_core.dither import dithered
 from arf_core.frame import Array, Frame, Planes
 from arf_core.missing import filled, missing_in, restored
@@ -18,7 +17,7 @@ from arf_core.run.finish import finished
 
 if TYPE_CHECKING:  # Numba is imported with the first Denoiser, so that frames can be read meanwhile
     from arf_core.engines.noise import NoiseProfile
-    from arf_core.look_ahead import Denoised
+    from arf_core.look_ahead import Denoised, LookAhead
 
 WARM_UP_FRAMES = 8
 """After this many frames of history, a result looks like that of playing from the start."""
@@ -31,19 +30,6 @@ class Result:
     denoised: Frame
     noise: tuple[NoiseProfile, ...]
     recipe: Recipe
-
-
-class Step(Protocol):
-    """Denoises one video. It gives one result for each picture, in order, but may give it later."""
-
-    def push(self, planes: Planes, peak: float) -> list[Denoised]:
-        """The results that are ready. After a FrameError, it is as if the picture had not come."""
-
-    def flush(self) -> list[Denoised]:
-        """All that was held back. More pictures may follow."""
-
-    def reset(self) -> None:
-        """After `flush`: the next picture begins another video."""
 
 
 class Pipeline:
@@ -62,7 +48,7 @@ class Pipeline:
     ) -> None:
         self._recipe, self._progress, self._unrounded = recipe, progress, unrounded
         self._look_ahead = look_ahead
-        self._denoisers: list[arf_core.Denoiser] = []
+        self._steps: list[LookAhead] = []
         self._lanes: dict[tuple[int, int], _Lane] = {}  # by channel and field: each has its own history
         self._waiting: deque[_Waiting] = deque()
         self._spare = [self._new_step()]  # steps with no history. A model that cannot be loaded is refused now
@@ -101,22 +87,20 @@ class Pipeline:
 
     def configure(self, recipe: Recipe) -> None:
         """Between two calls of `step`. The history stays."""
-        for denoiser in self._denoisers:
-            denoiser.configure(recipe.settings)
+        for step in self._steps:
+            step.configure(recipe.settings)
         self._recipe = recipe
 
     def reset(self) -> None:
         """Between two calls of `step`: forget earlier frames."""
-        for denoiser in self._denoisers:
-            denoiser.reset()
+        for step in self._steps:
+            step.reset()
 
-    def _new_step(self) -> Step:
-        if self._look_ahead:
-            from arf_core.look_ahead import LookAhead
+    def _new_step(self) -> LookAhead:
+        from arf_core.look_ahead import LookAhead
 
-            return LookAhead(self._recipe.settings, self._look_ahead, self._progress)
-        self._denoisers.append(arf_core.Denoiser(**asdict(self._recipe.settings), progress=self._progress))
-        return _AtOnce(self._denoisers[-1])
+        self._steps.append(LookAhead(self._recipe.settings, self._look_ahead, self._progress))
+        return self._steps[-1]
 
     def _lane(self, channel: int, parity: int) -> _Lane:
         if (channel, parity) not in self._lanes:
@@ -128,22 +112,6 @@ class Pipeline:
         while self._waiting and len(self._waiting[0].fields) == len(self._waiting[0].inputs):
             results.append(self._waiting.popleft().result())
         return results
-
-
-class _AtOnce(Step):
-    """A Denoiser, which holds nothing back."""
-
-    def __init__(self, denoiser: arf_core.Denoiser) -> None:
-        self._denoiser = denoiser
-
-    def push(self, planes: Planes, peak: float) -> list[Denoised]:
-        return [(self._denoiser.denoise_planes(planes, peak), self._denoiser.noise)]
-
-    def flush(self) -> list[Denoised]:
-        return []
-
-    def reset(self) -> None:
-        self._denoiser.reset()
 
 
 @dataclass
@@ -182,7 +150,7 @@ class _Waiting:
 class _Lane:
     """One field of one channel: hands each of its step's results to the frame that it belongs to."""
 
-    def __init__(self, step: Step, parity: int) -> None:
+    def __init__(self, step: LookAhead, parity: int) -> None:
         self._step, self._parity = step, parity
         self._held: deque[_Waiting] = deque()
 
@@ -195,7 +163,7 @@ class _Lane:
         if self._held:
             self._hand_out(self._step.flush())
 
-    def retire(self) -> Step:
+    def retire(self) -> LookAhead:
         """Its step, with nothing held and nothing remembered."""
         self.flush()
         self._step.reset()
