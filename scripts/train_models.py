@@ -22,6 +22,9 @@ RUNS = {
     "still-4": ("noise-more", "--model still --iterations 4 --steps 25000"),
     "video-1": ("noise-more", "--model video --iterations 1 --steps 36000"),
     "video-2": ("noise-more", "--model video --iterations 2 --steps 60000"),
+    "video-2-more": ("video-2", "--model video --iterations 2 --steps 24000 --seed 1"),
+    "video-3": ("video-2-more", "--model video --iterations 3 --steps 7000 --seed 2"),
+    "video-4": ("video-3", "--model video --iterations 4 --steps 18000 --seed 3"),
     "coordinate": (None, "--method coordinate"),
     "classic-1": ("coordinate", "--model classic --iterations 1 --steps 3000"),
     "classic-all": (None, "--model classic"),
@@ -29,7 +32,12 @@ RUNS = {
 }
 """The run that each starts from, and its options for `arf train`."""
 PARTS = {
-    "adaptive": {"adaptive-1-more": ("noise/", "1/"), "adaptive-2": "2/", "adaptive-4": ("3/", "4/")},
+    "adaptive": {
+        "video-1": ("noise/", "1/"),
+        "video-2-more": "2/",
+        "video-4": ("3/", "4/"),
+        **{f"still-{count}": f"{count}/still/" for count in (1, 2, 3, 4)},
+    },
     "classic": {"classic-all": "", "classic-1": ()},
     "dgcrf": {"dgcrf": ""},
 }

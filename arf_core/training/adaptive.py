@@ -25,7 +25,7 @@ from arf_core.training.scenes import Material, Random
 STEPS, PEAK_RATE = 30_000, 0.005
 POOL, REUSE = 12_000, 14
 """Crops kept; and how often each is used, on average, in one of four mirrorings."""
-_LOOKING_AHEAD, _AS_LARGE = 0.2, 0.4  # shares of the scenes that move
+_LOOKING_AHEAD, _AS_LARGE = 0.28, 0.35  # shares of the scenes that move
 _LENGTHS = {False: {4: 0.17, 8: 0.33, 16: 0.4, 40: 0.1}, True: {1: 0.93, 3: 0.07}}
 """Frames in a scene, and their shares: for a network with a gate, and for one without."""
 _WITH_MOVERS, _MOVERS = 0.3, 1500  # the share of crops that get one; and how many are kept

@@ -12,7 +12,7 @@ from arf_core.training.crops import BLOCK, Crops, Pair, probe_for
 Random = np.random.Generator
 
 
-_GHOST_COST = 18.0
+_GHOST_COST = 12.0
 """Of leaving all of a mover's contrast behind, where 0.23 is the cost of 1 dB."""
 _MARGIN = 16
 
@@ -28,14 +28,14 @@ def _wire(rng: Random, side: int) -> Array:
 
 def _mesh(rng: Random, side: int) -> Array:
     y, x = np.indices((side, side)) - side * rng.uniform(0.4, 0.6, (2, 1, 1))
-    angle, opening, pitch = rng.uniform(0, np.pi), rng.uniform(0.3, 1.2), rng.uniform(4, 12)
+    angle, opening, pitch = rng.uniform(0, np.pi), rng.uniform(0.3, 1.2), rng.uniform(4.5, 11)
     width = rng.uniform(0.5, 0.5 + pitch / 20)
 
     def along(turn: float) -> Array:
         return np.asarray(x * np.cos(angle + turn) + y * np.sin(angle + turn))
 
     struts = [np.exp(-0.5 * ((along(turn) % pitch - pitch / 2) / width) ** 2) for turn in (opening, -opening)]
-    inside = (np.abs(along(0)) < rng.uniform(6, 22)) & (np.abs(along(np.pi / 2)) < rng.uniform(20, 70))
+    inside = (np.abs(along(0)) < rng.uniform(6, 18)) & (np.abs(along(np.pi / 2)) < rng.uniform(20, 70))
     return np.asarray(np.maximum(*struts) * inside)
 
 
@@ -44,14 +44,14 @@ def _specks(rng: Random, side: int) -> Array:
     return np.asarray(1.5 * specks / max(specks.max(), 1e-6))
 
 
-_KINDS = ((_wire, 0.58, 1.8), (_mesh, 0.37, 4.0), (_specks, 0.05, 1.0))
-"""Each with its share, and the cost of losing all its contrast."""
+_KINDS = ((_wire, 0.55, 1.0, 2.1), (_mesh, 0.42, 0.85, 6.5), (_specks, 0.03, 1.0, 0.6))
+"""Each with its share, its contrast, and the cost of losing all its contrast."""
 
 
 def draw_mover(rng: Random, length: int, side: int) -> tuple[Array, Array]:
     """`length` x `side` x `side` float32, with a contrast of about 1; and its probes."""
-    draw, _, cost = _KINDS[rng.choice(len(_KINDS), p=[share for _, share, _ in _KINDS])]
-    picture = draw(rng, side + 2 * _MARGIN).astype(np.float32)
+    draw, _, contrast, cost = _KINDS[rng.choice(len(_KINDS), p=[share for _, share, *_ in _KINDS])]
+    picture = (contrast * draw(rng, side + 2 * _MARGIN)).astype(np.float32)
     angle = rng.uniform(0, 2 * np.pi)
     path = np.arange(1 - length, 1)[:, None] * rng.uniform(2, 8) * np.array([np.cos(angle), np.sin(angle)]) - _MARGIN
     shifts = (np.column_stack([np.eye(2), offset]) for offset in (path.round() if rng.random() < 0.6 else path))
@@ -62,7 +62,7 @@ def draw_mover(rng: Random, length: int, side: int) -> tuple[Array, Array]:
 def _probes(before: Array, now: Array, cost: float) -> Array:
     """For its fine part, since a mere shadow of a mesh is no mesh; and for the places that it left."""
     left = before * (cv2.blur(np.abs(now), (3, 1)) + cv2.blur(np.abs(now), (1, 3)) < 0.1 * np.abs(before))
-    return np.array([probe_for(now - cv2.GaussianBlur(now, (0, 0), 2.5), cost), probe_for(left, _GHOST_COST)])
+    return np.array([probe_for(now - cv2.GaussianBlur(now, (0, 0), 2), cost), probe_for(left, _GHOST_COST)])
 
 
 def with_mover(crops: Crops, mover: Array, probes: Array, caution: float, rng: Random) -> Crops:

@@ -11,6 +11,7 @@ from arf_core.measure.degrade import grain, through_h264, through_jpeg, to_uint8
 from arf_core.training.camera import photograph
 from arf_core.training.scenes import SIDE, Material, Random, draw_scene, log_uniform
 
+_BURSTS, _LONGEST_BURST = 0.09, 16  # the share of short videos that the simulated camera shoots; it is slow
 _COUNTED, _DARK = 0.08, 0.14  # shares of the grey scenes whose noise is not known
 
 
@@ -29,6 +30,10 @@ class Example:
 def draw_example(material: Material, rng: Random, length: int, known_share: float, clean_share: float = 0.0) -> Example:
     """`known_share` of the examples have white noise of a known level. `clean_share` of the graphics have none."""
     is_drawn, is_colour = rng.random() < 0.05 + clean_share / 8, rng.random() < (0.15 if length > 1 else 0.25)
+    if 1 < length <= _LONGEST_BURST and not is_drawn and rng.random() < _BURSTS:
+        picture = [cv2.resize(plane[0], (SIDE, SIDE)) for plane in draw_scene(material, rng, 1, True)]
+        clean, noisy = photograph([np.broadcast_to(plane, (length, SIDE, SIDE)) for plane in picture], rng)
+        return Example(clean, noisy) if is_colour else Example(clean[:1], noisy[:1])
     clean = draw_scene(material, rng, length, is_colour, is_drawn)
     if is_drawn and rng.random() < clean_share:
         return Example(clean, clean)

@@ -26,7 +26,8 @@ CROP = 64
 EARLIER = 2  # fusions before a crop's own that the gradient goes through
 _COUNTED_CAUTION = 2.0  # how many times more it counts, when light leaks from bright parts to dark ones
 _LARGE = 1920 * 1080
-_LEAST_ERROR = 0.4  # in 8-bit levels squared: a plane that is cleaner counts for less
+_LEAST_ERROR = (0.4, 0.03)
+"""In 8-bit levels squared, and against the noise. A cleaner plane counts for less, or flat pictures would turn waxy."""
 
 
 class Manner(NamedTuple):
@@ -84,7 +85,8 @@ def collect(rehearsal: Rehearsal, example: Example, manner: Manner, rng: Random)
         for plane, (given, result) in enumerate(zip(inputs, results, strict=True)):
             clean, scale = example.clean[plane][time], given.track.scale
             assert scale
-            factor = (float(np.mean((result - clean) ** 2)) + _LEAST_ERROR) ** -0.5
+            least = _LEAST_ERROR[0] + _LEAST_ERROR[1] * (given.track.typical_sigma[0] / scale.gain) ** 2
+            factor = float(np.mean((result - clean) ** 2) + least) ** -0.5
             for _ in range(3 if length == 1 else 1):
                 y, x = 8 * rng.integers(np.subtract(clean.shape, CROP) // 8 + 1)
                 pixels = np.s_[y : y + CROP, x : x + CROP]

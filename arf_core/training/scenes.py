@@ -115,7 +115,7 @@ def _shot(material: Material, rng: Random, length: int, colour: bool) -> Array:
         side = int(SIDE / log_uniform(rng, 1.3, 4))
         frames = np.array([cv2.resize(f[:side, :side], (SIDE, SIDE), interpolation=cv2.INTER_CUBIC) for f in frames])
         frames *= rng.uniform(0.4, 1.1)
-    elif look < 0.33:  # soft optics and low contrast, as in X-ray
+    elif look < 0.37:  # soft optics and low contrast, as in X-ray
         blur, contrast = log_uniform(rng, 0.6, 5), rng.uniform(0.2, 1)
         frames = np.array([cv2.GaussianBlur(frame, (0, 0), blur) for frame in frames]) * contrast
         frames += rng.uniform(0, 255 * (1 - contrast))

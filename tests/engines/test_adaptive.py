@@ -146,3 +146,11 @@ def test_memory_is_bounded_however_long_the_video_and_however_many_its_sizes():
 def test_the_number_of_threads_changes_no_pixel_of_any_network(iterations):
     frames = noisy(pan(3, size=(300, 400)), 15)
     assert np.array_equal(run(frames, iterations=iterations, threads=1), run(frames, iterations=iterations))
+
+
+def test_history_outlasts_a_change_of_range_in_deep_data():
+    clean = np.array([picture() + 500] * 24)
+    clean[8:, :12, :12] += 400  # a light comes on in a corner
+    frames = np.rint(clean + np.random.default_rng(0).normal(0, 12, clean.shape)).astype(np.uint16)
+    errors = (run(frames) - clean)[:, 32:, 32:].std(axis=(1, 2))
+    assert errors[8:].max() < errors[7] * 1.03

@@ -10,7 +10,7 @@ from arf_core.kernels.adaptive.pyramid import PIXEL_LIMIT
 from arf_core.kernels.adaptive.samples import BYTE_SCALE, Scale
 
 _LEAST_STEPS, _MOST_STEPS = 40, 1024  # pixel values to one σ: fewer add rounding to the noise, and more leave no room
-_SLACK = 3  # a scale is kept until it is so many times off, since history goes with it
+_SLACK = 3  # a scale is kept until it is so many times off, since each change rounds the history
 
 
 def scale_for(source: Array, sigma: float, current: Scale | None) -> Scale:

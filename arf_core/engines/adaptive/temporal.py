@@ -166,15 +166,17 @@ class TemporalEngine(Engine):
         return self._history
 
     def _adopt(self, job: FrameJob, profiles: list[NoiseProfile], scales: list[Scale] | None) -> None:
-        """Fit the tracks to the noise, and drop their past if it no longer serves."""
+        """Fit the tracks to the noise, and drop their past if that has leapt."""
         history, is_fitted = self._history, self._fitted[0] is profiles and self._fitted[1] == job.settings
         before = history.scales
         if not scales and not (is_fitted and history.frames % _SCALE_INTERVAL):
             sigmas = (float(job.in_samples(plane, each.sigma)) for plane, each in enumerate(profiles))
             scales = list(map(scale_for, job.sources, sigmas, (track.scale for track in history.tracks)))
         scales = scales or before
-        if scales != before or profiles[0].sigma > _LEAP * (history.profiles or profiles)[0].sigma:
+        if profiles[0].sigma > _LEAP * (history.profiles or profiles)[0].sigma:
             history.past_match = None
+        if scales != before and history.past_match is not None:
+            workers.run(list(map(_rescaling, history.tracks, before, scales)), job.threads)
         if is_fitted and scales == before:
             return
         for plane, (track, noise, scale) in enumerate(zip(history.tracks, profiles, scales, strict=True)):
@@ -188,6 +190,12 @@ class TemporalEngine(Engine):
 
     def _export(self, job: FrameJob, plane: int) -> Pass:
         return self._ends[plane][1].on(job.targets[plane], job.sources[plane])
+
+
+def _rescaling(track: Track, before: Scale, now: Scale) -> Pass:
+    """Of the past. Parts that were folded come out wrong, and the gate drops them."""
+    change, past = Scale((now.middle - before.middle) * before.gain, now.gain / before.gain), track.past.pyramid
+    return Pass(samples.ingest, track.height, past[0].size // 8, past[0], change, past, True, step=1 << LEVELS - 1)
 
 
 def _ends(job: FrameJob, plane: int, track: Track, noise: NoiseProfile) -> tuple[Pass, Pass]:

@@ -20,6 +20,8 @@ from arf_core.kernels.runtime.shorts import ONE
 _LEAST_SIDE = 64  # the coarsest level still has more pixels than a filter reaches beyond it
 _CURVE_LEVELS = np.linspace(-PIXEL_LIMIT, PIXEL_LIMIT, CURVE_SIZE)
 _CREDIBLE = 4.5  # times the largest σ: a change that may still be noise. Rare photons and specks get more
+_SPARED = ((2.5, 3.5), (0, 0.12))
+"""By `detail`. Where a picture dwarfs its noise, part of what is measured is the shimmer of its own texture."""
 HEADROOM = 1.15  # above the largest σ, so that the weights need not be fitted anew for each small change
 
 
@@ -64,7 +66,8 @@ class Track:
         """In pixel values. `sigma` is a fraction of it."""
         self.typical_sigma, self.motion_variance, self.tolerance = (np.ones(1, np.float32) for _ in range(3))
         """Where kernels read them."""
-        self.limit = np.zeros(2, np.int16)
+        self.limit = np.zeros(4, np.int16)
+        """The largest credible change, and the share of the noise that is spared; each twice."""
         self._unevenness = np.empty(0)
 
     def plane(self, name: str, level: int, channels: int = 1) -> Array:
@@ -96,7 +99,8 @@ class Track:
         if noise.unevenness is not self._unevenness:
             self._unevenness = noise.unevenness
             _spread_out(noise.unevenness * (ONE / most_uneven), self.gains)
-        self.limit[:] = min(_CREDIBLE * (1 + noise.skew**2 + 4 * noise.tails) * self.largest_sigma, 2 * PIXEL_LIMIT)
+        self.limit[2:] = ONE * np.interp(noise.detail, *_SPARED) * (not noise.from_one_frame)
+        self.limit[:2] = min(_CREDIBLE * (1 + noise.skew**2 + 4 * noise.tails) * self.largest_sigma, 2 * PIXEL_LIMIT)
         self.typical_sigma[0] = typical
         self.motion_variance[0] = max(typical / 2**COARSENESS, 1) ** 2 * noise.spectrum[1:4].mean()
         self.tolerance[0] = max(typical, 32) * 0.3 * (1 + np.sqrt(noise.spectrum[0]))

@@ -4,6 +4,7 @@ Eight bits fit with six to spare. Other samples are scaled by their noise, and f
 not fit: a fold keeps the noise as it is, and only the denoiser's correction is carried back. So no depth is lost.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -42,10 +43,19 @@ def _from_bytes(target: ShortPointer, source: Pointer, width: Int) -> None:
         target.store(x, (Shorts(wide) << _SPARE_BITS) - _BYTE_MIDDLE)
 
 
-def _correction(result: ShortPointer, new: ShortPointer, limit: Shorts, x: Int, lanes: int) -> Shorts:
-    """Whatever the stages make of a picture unlike any they know, no pixel moves by more than noise could."""
-    most = limit.pick(range(lanes))
-    return (result.load(x, lanes) - new.load(x, lanes)).clip(-most, most)
+def _corrections(limit: ShortPointer) -> Callable[[Shorts, Shorts], Shorts]:
+    """Whatever the stages make of a picture unlike any they know, no pixel moves by more than noise could.
+
+    After that bound, `limit` holds the share of each correction that is left undone. Call this before a loop.
+    """
+    most, spared = (limit.weight(n, 2 * SHORTS) for n in range(2))
+
+    def correction(result: Shorts, new: Shorts) -> Shorts:
+        own_most, own_spared = (each.pick(range(new.lanes)) for each in (most, spared))
+        whole = (result - new).clip(-own_most, own_most)
+        return whole - whole * own_spared
+
+    return correction
 
 
 @generated
@@ -58,11 +68,10 @@ def _to_bytes(
     high: Int,
     width: Int,
 ) -> None:
-    most = limit.weight(0, 2 * SHORTS)
+    correction = _corrections(limit)
     for x, lanes in blocks(width, 2 * SHORTS, 1):
-        value = (new.load(x, lanes) + _correction(result, new, most, x, lanes)).plus(
-            dither.load(x % DITHER_SIDE, lanes)
-        )
+        pixels = new.load(x, lanes)
+        value = (pixels + correction(result.load(x, lanes), pixels)).plus(dither.load(x % DITHER_SIDE, lanes))
         value = (value >> _SPARE_BITS).at_most(Shorts.splat(high, lanes)).clip(0, 255)  # which packing does by itself
         narrow = emit().trunc(value.ir, ir.VectorType(_BYTE, lanes))
         Pointer(target.ir, _BYTE).store(x, Vec(narrow))
@@ -85,10 +94,11 @@ def _fold(target: ShortPointer, source: Pointer, middle: Vec, gain: Vec, width: 
 def _correct(
     samples: Pointer, result: ShortPointer, new: ShortPointer, limit: ShortPointer, middle: Vec, gain: Vec, width: Int
 ) -> None:
+    correction = _corrections(limit)
     for x in loop(width, SHORTS):
         value = samples.load(x, SHORTS)
         slope = llvm_call("copysign", 1 / gain, 0.25 - llvm_call("fabs", _phase(value, middle, gain)))
-        samples.store(x, fma(_correction(result, new, limit.weight(0), x, SHORTS).floats(), slope, value))
+        samples.store(x, fma(correction(result.load(x), new.load(x)).floats(), slope, value))
 
 
 @Banded

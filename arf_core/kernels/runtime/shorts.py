@@ -83,7 +83,7 @@ class Shorts:
 
     def __mul__(self, other: Operand) -> Shorts:
         a, b = self, Shorts(self._like(other))
-        if not (IS_ARM or "ssse3" in FEATURES):
+        if self.lanes < min(_PRODUCTS) or not (IS_ARM or "ssse3" in FEATURES):
             wide = ir.VectorType(INT32, self.lanes)
             product = emit().mul(emit().sext(a.ir, wide), emit().sext(b.ir, wide))
             rounded = emit().ashr(emit().add(product, wide([1 << 14] * self.lanes)), wide([15] * self.lanes))
