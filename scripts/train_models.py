@@ -23,6 +23,8 @@ RUNS = {
     "video-1": ("noise-more", "--model video --iterations 1 --steps 36000"),
     "video-2": ("noise-more", "--model video --iterations 2 --steps 60000"),
     "video-2-more": ("video-2", "--model video --iterations 2 --steps 24000 --seed 1"),
+    "noise-last": ("video-2-more", "--model noise --steps 12000 --seed 2"),
+    "video-2-last": ("noise-last", "--model video --iterations 2 --steps 24000 --seed 4"),
     "video-3": ("video-2-more", "--model video --iterations 3 --steps 7000 --seed 2"),
     "video-4": ("video-3", "--model video --iterations 4 --steps 18000 --seed 3"),
     "coordinate": (None, "--method coordinate"),
@@ -33,8 +35,8 @@ RUNS = {
 """The run that each starts from, and its options for `arf train`."""
 PARTS = {
     "adaptive": {
-        "video-1": ("noise/", "1/"),
-        "video-2-more": "2/",
+        "video-1": "1/",
+        "video-2-last": ("noise/", "2/"),
         "video-4": ("3/", "4/"),
         **{f"still-{count}": f"{count}/still/" for count in (1, 2, 3, 4)},
     },

@@ -28,7 +28,7 @@ POOL, REUSE = 12_000, 14
 _LOOKING_AHEAD, _AS_LARGE = 0.28, 0.35  # shares of the scenes that move
 _LENGTHS = {False: {4: 0.17, 8: 0.33, 16: 0.4, 40: 0.1}, True: {1: 0.93, 3: 0.07}}
 """Frames in a scene, and their shares: for a network with a gate, and for one without."""
-_WITH_MOVERS, _MOVERS = 0.3, 1500  # the share of crops that get one; and how many are kept
+_WITH_MOVERS, _MOVERS = 0.35, 1500  # the share of crops that get one; and how many are kept
 _CAUTION_BY_GATE = 0.15  # where only the gate can keep a mover, which lets in all the noise around it
 _RESTRAINT = 0.05
 Draw = Callable[[int], Example]

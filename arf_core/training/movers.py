@@ -12,8 +12,9 @@ from arf_core.training.crops import BLOCK, Crops, Pair, probe_for
 Random = np.random.Generator
 
 
-_GHOST_COST = 12.0
+_GHOST_COST = 14.0
 """Of leaving all of a mover's contrast behind, where 0.23 is the cost of 1 dB."""
+_FOLLOWED = 0.3  # the share of movers
 _MARGIN = 16
 
 
@@ -44,7 +45,7 @@ def _specks(rng: Random, side: int) -> Array:
     return np.asarray(1.5 * specks / max(specks.max(), 1e-6))
 
 
-_KINDS = ((_wire, 0.55, 1.0, 2.1), (_mesh, 0.42, 0.85, 6.5), (_specks, 0.03, 1.0, 0.6))
+_KINDS = ((_wire, 0.57, 1.0, 2.7), (_mesh, 0.4, 0.9, 5.0), (_specks, 0.03, 1.0, 0.6))
 """Each with its share, its contrast, and the cost of losing all its contrast."""
 
 
@@ -66,23 +67,28 @@ def _probes(before: Array, now: Array, cost: float) -> Array:
 
 
 def with_mover(crops: Crops, mover: Array, probes: Array, caution: float, rng: Random) -> Crops:
-    """At a few times the noise. It reaches the history as the gate lets it, from the earlier frames.
+    """At a few times the noise. `caution` multiplies the costs.
 
-    `caution` multiplies the costs.
+    Mostly it reaches the history only as the gate lets it, from the earlier frames. Otherwise the motion search has
+    partly followed it, so that the history has a fainter copy in the right place.
     """
-    contrast = rng.choice((-1, -1, 1)) * 1.8 * np.exp(1.1 * rng.random() ** 2) * np.percentile(crops.pair.sigma, 70)
-    *earlier, now = mover * np.float32(contrast)
+    contrast = np.float32(rng.choice((-1, -1, 1)) * 1.8 * np.exp(1.1 * rng.random() ** 2))
+    contrast *= np.percentile(crops.pair.sigma, 70)
+    *earlier, now = mover * contrast
+    followed = np.float32(rng.uniform(0.2, 0.8) * (rng.random() < _FOLLOWED))
 
     def added(pair: Pair, frame: Array) -> Pair:
         """The newest frame's share of a mean is about that mean's variance."""
-        return pair._replace(new=pair.new + frame * pair.new_variance.repeat(BLOCK, 0).repeat(BLOCK, 1))
+        own = pair.new_variance.repeat(BLOCK, 0).repeat(BLOCK, 1)
+        return pair._replace(new=pair.new + frame * (own + (1 - own) * followed), old=pair.old + frame * followed)
 
+    steps = tuple(
+        each._replace(pair=added(each.pair, frame)) for each, frame in zip(crops.earlier, earlier, strict=True)
+    )
     return crops._replace(
         pair=added(crops.pair, now),
         frame=crops.frame + now,
-        earlier=tuple(
-            each._replace(pair=added(each.pair, frame)) for each, frame in zip(crops.earlier, earlier, strict=True)
-        ),
+        earlier=crops.earlier if followed else steps,
         clean=crops.clean + now,
-        probes=probes * np.float32(caution**0.5 / contrast),
+        probes=probes * np.float32(caution**0.5) / contrast * np.array([[[1]], [[not followed]]], np.float32),
     )

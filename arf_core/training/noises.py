@@ -77,7 +77,7 @@ def _in_the_dark(luma: Array, rng: Random) -> Example:
     def shown(signal: Array) -> Array:
         return np.asarray(255 * ((np.clip(signal, 0, 1) + toe) ** (1 / gamma) - toe ** (1 / gamma)), np.float32)
 
-    noise = _texture(rng, luma.shape, rng.choice((0, rng.uniform(0.3, 0.9))))
+    noise = _blotched(_texture(rng, luma.shape, rng.choice((0, rng.uniform(0.3, 0.7)))), luma, 0.6, rng)
     samples, index = np.quantile(noise[0], np.linspace(0.005, 0.995, 100)), (luma * (1023 / 255)).astype(np.int32)
     means = shown(light[:, None] + spread[:, None] * samples).mean(axis=1)
     return Example([means[index]], [to_uint8(shown(light[index] + spread[index] * noise))])
@@ -92,7 +92,7 @@ def _with_any_noise(clean: list[Array], rng: Random) -> Example:
         level, blur = level * _gain_by_detail(clean[0], rng) * log_uniform(rng, 1.2, 8) / sigma, rng.uniform(0.5, 1.3)
     elif rng.random() < 0.12:
         level = level * gain_by_place(rng)
-    noisy = [clean[0] + level * _texture(rng, clean[0].shape, blur)]
+    noisy = [clean[0] + level * _blotched(_texture(rng, clean[0].shape, blur), clean[0], 0.2, rng)]
     chroma_blur, chroma_gain = (blur, 1) if rng.random() < 0.3 else (rng.uniform(blur, 3), log_uniform(rng, 0.3, 1.2))
     for plane in clean[1:]:
         step = level.shape[1] // plane.shape[1]
@@ -160,6 +160,15 @@ def _texture(rng: Random, shape: tuple[int, ...], blur: float) -> Array:
         for earlier, frame in itertools.pairwise(noise):
             frame[:] = lag * earlier + (1 - lag**2) ** 0.5 * frame
     return np.asarray(noise / noise.std())
+
+
+def _blotched(noise: Array, luma: Array, chance: float, rng: Random) -> Array:
+    """Unit noise, perhaps coarser in the shadows: a camera's colour matrix and demosaicing treat those differently."""
+    if rng.random() >= chance:
+        return noise
+    low, high = np.percentile(luma[0], (15, 75))
+    share = np.clip((high - luma) / (high - low + 1), 0, 1).astype(np.float32) * np.float32(rng.uniform(0.1, 0.45))
+    return np.asarray(noise * np.sqrt(1 - share) + grain(rng, luma.shape, rng.uniform(0.6, 1.6)) * np.sqrt(share))
 
 
 def _add_overlay(clean: Array, noisy: Array, rng: Random) -> None:

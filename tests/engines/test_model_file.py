@@ -48,7 +48,7 @@ def test_a_foreign_file_is_refused(tmp_path, content):
 @pytest.mark.parametrize(
     ("header", "member", "cause"),
     [
-        ({"format": 3}, b"", "newer"),
+        ({"format": 4}, b"", "newer"),
         ({"format": 1, "kind": "classic", "training": {}, "arrays": {"x": [10**6, 10**6]}}, bytes(8), "damaged"),
         ({"format": 1, "kind": "other", "training": {}, "arrays": {}}, b"", "cannot denoise"),
         ({"format": 1, "kind": "adaptive", "training": {}, "arrays": {}}, b"", "no array"),

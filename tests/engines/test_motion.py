@@ -57,7 +57,7 @@ def test_a_range_too_wide_is_folded_and_a_correction_comes_back_with_its_sign(dt
                 (0.0, 65535.0, 1),
                 track.new[0],
                 track.result[0],
-                np.int16([12]),
+                np.int16([12, 12, 0, 0]),
             )
         ]
     )
@@ -76,11 +76,23 @@ def test_a_pan_is_found_to_a_fraction_of_a_pixel(speed, size, iterations):
     assert np.mean(errors < 1) > 0.9
 
 
+@pytest.mark.parametrize("iterations", [2, 4])
+def test_at_the_edge_of_a_mover_each_side_keeps_its_own_motion(iterations):
+    ground, mover = pan(2, (0, 0), (768, 832)), pan(2, (0, 7), (768, 832), seed=1)
+    frames = np.where(np.arange(768)[:, None] % 192 < 100, ground, mover)
+    track = track_of(frames[0], noisy(frames[1], 10))
+    track.typical_sigma[0], moving = 10 * GAIN, Moving(track, effort_for(iterations, frames[0].size))
+    workers.run(moving.search(track.past, False) + moving.align(track.past, track.present))
+    errors = (track.present.pyramid[0] / GAIN + 127.5 - frames[1])[:, 16:-16].std(axis=1)
+    edges = np.abs(np.arange(768) % 192 - 100)
+    assert errors[(edges > 3) & (edges < 16)].mean() < np.std(mover[1] - mover[0]) / 8
+
+
 def test_chroma_moves_half_as_far():
     luma = Track((64, 160), None)
     luma.field[0::2], luma.field[1::2] = 4, -6
     chroma = track_of(*np.zeros((2, 64, 80), np.uint8), luma)
-    workers.run(Moving(chroma, Effort(0, (), 0.0)).align(chroma.past, chroma.present))
+    workers.run(Moving(chroma, Effort((), (), 0.0)).align(chroma.past, chroma.present))
     assert chroma.field.shape == (10, 6)
     assert (chroma.field[0::2] == 4).all() and (chroma.field[1::2] == -3).all()
 
@@ -90,14 +102,14 @@ def test_chroma_moves_half_as_far():
 def test_the_warp_moves_the_mean_and_its_variance_and_finds_the_exposure(tolerance, taps, speed):
     before, after = pan(2, speed, (128, 176))
     track = track_of(before, noisy(1.04 * after - 3, 2))
-    track.past.variance[:] = np.arange(88)
-    workers.run([Pass(extend_rows, 64, 0, track.past.variance)])
+    track.past.variance[:] = np.arange(44)
+    workers.run([Pass(extend_rows, 32, 0, track.past.variance)])
     track.field[0::2], track.field[1::2] = -speed[0], -speed[1]
     moved = track.present
-    workers.run(Moving(track, Effort(0, (), tolerance, taps)).align(track.past, moved))
+    workers.run(Moving(track, Effort((), (), tolerance, taps)).align(track.past, moved))
 
     assert np.abs(moved.pyramid[0] / GAIN + 127.5 - after)[6:-6, 6:-6].mean() < 0.5
-    assert (moved.variance == np.minimum(np.arange(88) + 1, 87)).all()
+    assert (moved.variance == np.minimum(np.arange(44) + round(-speed[1] / 4), 43)).all()
     assert moved.exposure[0] / 2**15 == pytest.approx(0.04, abs=0.01)
     assert moved.exposure[2] / GAIN == pytest.approx(0.04 * 127.5 - 3, abs=0.3)
     assert moved.match > 0.9

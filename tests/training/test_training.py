@@ -73,7 +73,8 @@ def test_the_adaptive_engine_is_the_trained_model(iterations, kind, sigma, side)
             if bool(inputs[0].old) != bool(layout.gate):
                 continue
             crops = [Snapshot(each).crop(np.zeros(2, int), side) for each in inputs]
-            expected = in_jax(stacked((crops * BATCH)[:BATCH]))[..., :3]
+            inputs = inputs[: 1 if manner.as_large else 3]  # colour then has another network
+            expected = in_jax(stacked((crops * BATCH)[:BATCH]))[..., : len(inputs)]
             difference = np.stack([each.track.result[0] / 64 for each in inputs], axis=-1) - expected
             # The engine's sums are of 16 bits, which at a few pixels tips a gain or a share. σ is 15.
             assert np.abs(difference).max() < 5

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arf_core.engines.adaptive import network
+from arf_core.engines.adaptive.network import STILL
 from arf_core.engines.adaptive.plan import Plan
 from arf_core.engines.adaptive.tables import Network
 from arf_core.engines.adaptive.temporal import Future, TemporalEngine
@@ -16,8 +17,6 @@ from arf_core.frame import Array
 from arf_core.kernels.runtime import workers
 
 MOST_SHARE = 0.98
-_MOST_FUTURE_SHARE = 0.92
-"""Lower, so that frames far ahead count for little, and it does not show where the look ahead ends."""
 
 
 class Inputs(NamedTuple):
@@ -32,13 +31,13 @@ class Inputs(NamedTuple):
 class AdaptiveEngine(TemporalEngine):
     def __init__(self, model: Model, iterations: int) -> None:
         super().__init__(model, iterations)
-        names = [name for name in (f"{iterations}", f"{iterations}{network.STILL}") if f"{name}/stages" in model.arrays]
-        networks = [Network(*network.read_network(model, name)) for name in names or [f"{iterations}"]]
-        self.network, self.still_network = networks[0], networks[-1]
-        """For frames with a history, and without. Where a model has only one of them, it serves for both."""
+        self._model, self._name = model, str(iterations)
+        self._networks: dict[str, Network] = {}
+        self.network = self._first_of(self._name, self._name + STILL)
+        self._first_of(self._name + STILL, self._name)  # a damaged one is refused now
         self.inputs: list[Inputs] = []
         """Of the last frame that was denoised: what training learns from."""
-        self._plans: dict[Network, list[Plan]] = {}
+        self._plans: dict[bool, list[Plan]] = {}
         self._both: list[Mean] = []
         self._futures = 0
 
@@ -49,7 +48,7 @@ class AdaptiveEngine(TemporalEngine):
             if place.is_stage
         ]
 
-    def look_back(self, job: FrameJob, future: Future | None) -> None:
+    def look_back(self, job: FrameJob, future: Future | None, most_share: float) -> None:
         """Take in the frame before the last one, and fill in its `future`. Nothing is denoised."""
         change, history = self.watch.compare(job), self._prepare(job)
         if future and not future.means:
@@ -57,9 +56,9 @@ class AdaptiveEngine(TemporalEngine):
             future.means = [track.mean(f"future {self._futures}") for track in history.tracks]
         moved = self._take_in(job, change, future.means if future else history.moved)
         passes = []
-        for plane, (plan, track) in enumerate(zip(self._plans_for(self.network), history.tracks, strict=True)):
+        for plane, (plan, track) in enumerate(zip(self._plans_for(True), history.tracks, strict=True)):
             passes.append(self._moving[plane].map_noise)
-            passes += plan.fuse(plan.frame, moved[plane] if moved else None, track.present, _MOST_FUTURE_SHARE)
+            passes += plan.fuse(plan.frame, moved[plane] if moved else None, track.present, most_share)
         workers.run(passes, job.threads)
         if future:
             future.is_known, future.scales = bool(moved), history.scales
@@ -73,18 +72,31 @@ class AdaptiveEngine(TemporalEngine):
     def _begin(self) -> None:
         self._plans, self._both = {}, []
 
-    def _plans_for(self, source: Network) -> list[Plan]:
+    def _first_of(self, *names: str) -> Network:
+        """That the model has."""
+        name = next((name for name in names if f"{name}/stages" in self._model.arrays), names[0])
+        if name not in self._networks:
+            self._networks[name] = Network(*network.read_network(self._model, name))
+        return self._networks[name]
+
+    def _plan(self, track: Track, has_history: bool) -> Plan:
+        if not has_history:
+            return Plan(track, self._first_of(self._name + STILL, self._name), is_hurried=False)
+        is_hurried = self._moving[0].effort.is_hurried and self.network.knows_haste
+        # In a large frame, colour is smooth enough for the quickest network.
+        return Plan(track, self._first_of("1", self._name) if is_hurried and track.luma else self.network, is_hurried)
+
+    def _plans_for(self, has_history: bool) -> list[Plan]:
         """Fitted to the noise."""
-        if source not in self._plans:
-            is_hurried = self._moving[0].effort.is_hurried and source.knows_haste
-            self._plans[source] = [Plan(track, source, is_hurried) for track in self._history.tracks]
-        for plan, noise in zip(self._plans[source], self._fitted[0], strict=True):
+        if has_history not in self._plans:
+            self._plans[has_history] = [self._plan(track, has_history) for track in self._history.tracks]
+        for plan, noise in zip(self._plans[has_history], self._fitted[0], strict=True):
             plan.fit(noise)
-        return self._plans[source]
+        return self._plans[has_history]
 
     def _restore(self, job: FrameJob, moved: list[Mean] | None, future: list[Mean] | None = None) -> None:
         passes, self.inputs, tracks = [], [], self._history.tracks
-        plans = self._plans_for(self.network if moved or future else self.still_network)
+        plans = self._plans_for(bool(moved or future))
         if future and not self._both:
             self._both = [track.mean("both") for track in tracks]
         for plane, (plan, track) in enumerate(zip(plans, tracks, strict=True)):

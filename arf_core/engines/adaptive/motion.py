@@ -10,7 +10,7 @@ from arf_core.kernels.adaptive.tiles import TILE, interpolation_table
 from arf_core.kernels.runtime.passes import Pass
 from arf_core.kernels.runtime.planes import new_plane
 
-_SWEEPS = 3  # pairs of them. More would carry a vector farther into flat parts
+_SWEEPS = 2  # pairs of them. More would carry a vector farther into flat parts
 TABLES = {taps: interpolation_table(taps) for taps in (4, 6)}
 
 
@@ -30,7 +30,7 @@ class Effort(NamedTuple):
 _THOROUGH = (Effort((1,), (2, 1), 0.05), Effort((0.5,), (3, 1), 0.02))
 _EFFORTS = {
     0: (Effort((1,), (1, 1), 0.2), Effort((1,), (2, 1), 0.05), *_THOROUGH),
-    600_000: (Effort((math.inf, 1), (0, 1, 1), 1.5, 4, True), Effort((2.5, 1), (1, 1, 1), 0.2, 6, True), *_THOROUGH),
+    600_000: (Effort((math.inf, 1), (0, 1, 1), 4.0, 4, True), Effort((2.5, 1), (1, 1, 1), 0.2, 6, True), *_THOROUGH),
 }
 """For frames of at least so many pixels, and each count of iterations."""
 

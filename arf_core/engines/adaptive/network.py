@@ -54,6 +54,11 @@ class Shape(NamedTuple):
         return self.side**2 // 2
 
     @property
+    def cost(self) -> int:
+        """Roughly, against a unit of eight small experts."""
+        return max(self.energies * self.pairs // 64, 1)
+
+    @property
     def is_sound(self) -> bool:
         return (
             0 <= self.level < LEVELS

@@ -137,7 +137,9 @@ class Plan:
                 levels = range(level + 1, 3 if is_last else level + 2)  # decisions are made for blocks
                 carry = [track.plane(f"carry {index % 2}", each, unit.outputs) for each in levels]
                 arguments = (unit, level, pair, maps[max(level - 1, 0)], carried, _padded(carry))
-                passes.append(Pass(gate.probe, 2 * blocks >> level, work >> 2 * level, *arguments, step=len(carry)))
+                passes.append(
+                    Pass(gate.probe, 2 * blocks >> level, (work >> 2 * level) * shape.cost, *arguments, step=len(carry))
+                )
                 carried = carry[-1]
         return [*passes, Pass(fusion.fuse, blocks, work // 4, pair, carried, outcome, step=_BLOCK_STEP)]
 
@@ -164,7 +166,17 @@ class Plan:
             inputs = (current[level], *coarse, fused.pyramid[level], new, maps[max(level - 1, 0)], carried)
             rows, step = len(targets[0]), max(1 << len(targets) - 1, 2)
             passes.append(
-                Pass(stage.stage, rows, targets[0].size, unit, *inputs, carry, _padded(targets), not later, step=step)
+                Pass(
+                    stage.stage,
+                    rows,
+                    targets[0].size * shape.cost,
+                    unit,
+                    *inputs,
+                    carry,
+                    _padded(targets),
+                    not later,
+                    step=step,
+                )
             )
             current[level : level + len(targets)], before[level + 1 : level + len(targets)] = targets, targets[1:]
             carried, last = carry, level

@@ -20,7 +20,7 @@ from arf_core.kernels.runtime import workers
 from arf_core.kernels.runtime.passes import Pass
 from arf_core.settings import Settings
 
-_CUT_MATCH, _CUT_DROP = 0.45, 0.55
+_CUT_MATCH, _CUT_DROP = 0.52, 0.55
 """A frame begins a new scene if its match with history is below the first, and below the second times its last one."""
 _FIRST_MATCH = 0.3
 """Stands for that last match in a scene's second frame. Low, since a false cut there would recur on every frame."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Generic, TypeVar
 
-from arf_core.engines.adaptive.engine import AdaptiveEngine
+from arf_core.engines.adaptive.engine import MOST_SHARE, AdaptiveEngine
 from arf_core.engines.adaptive.temporal import Future
 from arf_core.engines.job import FrameJob
 from arf_core.engines.model_file import Model
@@ -26,6 +26,7 @@ class TwoWays(Generic[Held]):
         self._frames, self._job_for = frames, job_for
         self._held: list[Held] = []
         self._futures: list[Future] = []
+        self._overlap = 0  # later frames that the last block's last frame saw
 
     def push(self, frame: Held, samples: int) -> Iterator[tuple[Held, FrameJob, list[NoiseProfile]]]:
         """Yields the frames that are now denoised, each while its job's targets hold the result."""
@@ -41,12 +42,16 @@ class TwoWays(Generic[Held]):
             return
         held, self._held = self._held, self._held[count:]
         self._futures += [Future() for _ in range(count - len(self._futures))]
-        self._look_back(held, self._futures[:count])
+        self._look_back(held, self._futures[:count], self._overlap)
+        self._overlap = len(self._held)
         for frame, future in zip(held[:count], self._futures, strict=False):
             job = self._job_for(frame)
             yield frame, job, self.forwards.denoise_with(job, future)
 
-    def _look_back(self, held: Sequence[Held], futures: Sequence[Future]) -> None:
+    def _look_back(self, held: Sequence[Held], futures: Sequence[Future], overlap: int) -> None:
         self.backwards.forget()
         for index in reversed(range(len(held))):
-            self.backwards.look_back(self._job_for(held[index]), futures[index] if index < len(futures) else None)
+            # The block before ended with a short future, so this one's begins as short, and grows. Or a pulse would show.
+            most_share = min(1 - 1 / (overlap / 3 + 1 + index), MOST_SHARE) if overlap else MOST_SHARE
+            future = futures[index] if index < len(futures) else None
+            self.backwards.look_back(self._job_for(held[index]), future, most_share)

@@ -27,11 +27,11 @@ from arf_core.kernels.runtime.vectors import Int, Pointer, Vec, clamp, generated
 
 EQUATIONS = 5
 """Rows for each row of nodes: Hyy, Hyx, Hxx, by and bx."""
-_STEP_PENALTY = 6.0  # in noise variances; less follows fine motion sooner, and noise too
+_STEP_PENALTY = 4.5  # in noise variances; less follows fine motion sooner, and noise too
 _WIDE_SEARCH = 10  # pixels of the coarsest level
-_POOR_MATCH = 80  # step penalties; noise alone costs about half of that
+_POOR_MATCH = 105  # step penalties; noise alone costs about half of that
 _LOST = 0.6  # of a tile's mismatch with itself, one pixel aside; a better match is found by stepping
-_STIFFNESS = 25.0  # in noise variances; more steadies flat parts, and smears the edges of what moves
+_STIFFNESS = 19.0  # in noise variances; more steadies flat parts, and smears the edges of what moves
 _EDGE_PIXELS = 0.4  # a tie between neighbours gives way where their vectors differ by more
 _INERTIA = 0.05  # of one tie; keeps a node's equations solvable
 

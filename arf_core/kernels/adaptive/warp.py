@@ -16,7 +16,7 @@ from arf_core.kernels.runtime.vectors import Int, generated, loop
 _RAMP = [round(ONE * float(np.sin(np.pi / 2 * (x + 0.5) / TILE)) ** 2) for x in range(TILE)]
 _BLOCKS = TILE // 4
 _WHOLE = 1024  # a lead that moves a blend from one tile wholly to the other
-_PERSUASION = 0.025  # more follows the edges of what moves more closely, and the new frame's noise too
+_PERSUASION = 0.035  # more follows the edges of what moves more closely, and the new frame's noise too
 MATCH = 4
 """The last place in an exposure."""
 _SURVEYED = 2000  # cells: more find a fainter change of exposure, on one thread

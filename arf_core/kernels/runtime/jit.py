@@ -1,6 +1,7 @@
 """How kernels are compiled and cached, and what the target CPU offers them."""
 
 import contextlib
+import functools
 import hashlib
 import platform
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 import numba
 import numba.core.ccallback
 from numba.core.codegen import get_host_cpu_features
+from numba.core.runtime import rtsys
 
 _NAMED = get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
 FEATURES = frozenset(name[1:] for name in _NAMED.split(",") if name.startswith("+"))
@@ -24,12 +26,20 @@ Result = TypeVar("Result")
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 
+def _load(cache: Any, signature: Any, context: Any) -> Any:
+    """Numba's own first imports all that it could compile, which takes a quarter of a second."""
+    rtsys.initialize(context)
+    with cache._guard_against_spurious_io_errors():
+        return cache._load_overload(signature, context)
+
+
 def _cached(compile_lazily: Callable[[Any], Any], function: Callable[..., Any]) -> Any:
     # Numba names the cache file after the function and watches only that function's own file.
     function.__qualname__ += "_" + _SOURCES.hexdigest()[:12]
     compiled = compile_lazily(function)
     with contextlib.suppress(RuntimeError):  # no folder is writable, so each run compiles
         compiled.enable_caching()
+        compiled._cache.load_overload = functools.partial(_load, compiled._cache)
     return compiled
 
 
