@@ -84,14 +84,14 @@ def _loss(results: jax.Array, crops: Crops) -> jax.Array:
 
 def _first_weights(start: Model, name: str, rng: Random) -> tuple[Layout, Parameters, float]:
     """Its own; or else those of the count before, if this one only adds stages; or else none. Also the pace."""
-    if f"{name}/levels" in start.arrays:
+    if f"{name.removesuffix(STILL)}/levels" in start.arrays:
         raise TrainingError(
             "a network of model format 1 still denoises, but cannot be trained further: leave out --start"
         )
     if f"{name}/stages" in start.arrays:
         return *read_network(start, name), 0.5
     layout, inherited, before = LAYOUTS[name], {}, f"{int(name[0]) - 1}{name[1:]}"
-    if f"{before}/stages" in start.arrays:
+    if f"{before}/hidden" in start.arrays:
         shorter, parameters = read_network(start, before)
         if shorter == (layout.gate, layout.stages[: len(shorter.stages)]):
             inherited = parameters

@@ -10,8 +10,6 @@ from arf_core.frame import Array
 from arf_core.training.crops import BLOCK, Crops, Pair, probe_for
 
 Random = np.random.Generator
-
-
 _GHOST_COST = 14.0
 """Of leaving all of a mover's contrast behind, where 0.23 is the cost of 1 dB."""
 _FOLLOWED = 0.3  # the share of movers

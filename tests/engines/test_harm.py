@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from arf_core import denoise_stack
+from arf_core import Denoiser, denoise_stack
 from arf_core.measure.degrade import grain, through_h264, through_jpeg, to_uint8
 from arf_core.training.graphics import draw_graphic
 from core_pictures import decibels, noisy, pan, picture, run
@@ -110,3 +110,25 @@ def test_a_wide_range_with_little_noise_is_cleaned_like_a_narrow_one():
     errors = run(frames, sigma=8 / 257)[-1] - clean[-1]
     assert np.std(errors) < 4.5
     assert np.abs(errors).max() < 40
+
+
+@both_ways
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_faint_wire_of_one_pixel_is_kept_and_leaves_no_ghost(way, turned):
+    y, x = np.mgrid[:160, :160]
+    wire = np.array([x == 20 + 5 * t + (y - 80) // 6 for t in range(24)])
+    wire, frames = (
+        wire.swapaxes(1, 2) if turned else wire,
+        noisy(np.array([picture(160, 160)] * 24), 10).astype(np.float32),
+    )
+    shadow = (way(frames) - way(frames - np.float32(30) * wire))[10:] / 30
+    assert shadow[wire[10:]].mean() > 0.75
+    assert abs(shadow[wire[9:-1]].mean()) < 0.06
+
+
+def test_noise_that_creeps_up_is_followed():
+    sigmas = np.concatenate([np.full(40, 6), np.linspace(6, 12, 60), np.full(30, 12)])
+    frames, denoise = noisy(np.array([picture()] * len(sigmas)), sigmas[:, None, None]), Denoiser()
+    for frame in frames:
+        denoise(frame)
+    assert denoise.noise[0].sigma == pytest.approx(12, rel=0.15)

@@ -74,7 +74,7 @@ class AdaptiveEngine(TemporalEngine):
 
     def _first_of(self, *names: str) -> Network:
         """That the model has."""
-        name = next((name for name in names if f"{name}/stages" in self._model.arrays), names[0])
+        name = next((name for name in names if f"{name}/hidden" in self._model.arrays), names[0])
         if name not in self._networks:
             self._networks[name] = Network(*network.read_network(self._model, name))
         return self._networks[name]

@@ -51,7 +51,7 @@ class TwoWays(Generic[Held]):
     def _look_back(self, held: Sequence[Held], futures: Sequence[Future], overlap: int) -> None:
         self.backwards.forget()
         for index in reversed(range(len(held))):
-            # The block before ended with a short future, so this one's begins as short, and grows. Or a pulse would show.
+            # The last block ended with a short future. This one's begins as short, or a pulse would show.
             most_share = min(1 - 1 / (overlap / 3 + 1 + index), MOST_SHARE) if overlap else MOST_SHARE
             future = futures[index] if index < len(futures) else None
             self.backwards.look_back(self._job_for(held[index]), future, most_share)

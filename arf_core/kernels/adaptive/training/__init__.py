@@ -1,4 +1,4 @@
-"""A unit in floats, on a batch of square crops, and its gradient. XLA takes four times as long for the same.
+"""A unit in floats, on a batch of square crops, and its gradient.
 
 The arithmetic is that of `arf_core.kernels.adaptive.bank` and `stage`.
 """
