@@ -12,7 +12,7 @@ from arf_core.training.camera import photograph
 from arf_core.training.scenes import SIDE, Material, Random, draw_scene, log_uniform
 
 _BURSTS, _LONGEST_BURST = 0.09, 16  # the share of short videos that the simulated camera shoots; it is slow
-_COUNTED, _DARK = 0.08, 0.14  # shares of the grey scenes whose noise is not known
+_COUNTED, _DARK, _SCIENTIFIC = 0.08, 0.16, 0.07  # shares of the grey scenes whose noise is not known
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,9 @@ def draw_example(material: Material, rng: Random, length: int, known_share: floa
         return _with_white_noise(clean, rng)
     if clean[-1].shape == (1, SIDE, SIDE) and is_colour and rng.random() < 0.6:
         return Example(*photograph(clean, rng))
-    if is_colour or (kind := rng.random()) > _COUNTED + _DARK:
-        return _with_any_noise(clean, rng)
-    return (_with_photons if kind < _COUNTED else _in_the_dark)(clean[0], rng)
+    kind = int(np.digitize(1 if is_colour else rng.random(), np.cumsum((_COUNTED, _DARK, _SCIENTIFIC))))
+    special = (_with_photons, _in_the_dark, _on_scientific_sensor)
+    return special[kind](clean[0], rng) if kind < len(special) else _with_any_noise(clean, rng)
 
 
 def _with_white_noise(clean: list[Array], rng: Random) -> Example:
@@ -66,6 +66,16 @@ def _with_photons(luma: Array, rng: Random) -> Example:
     return Example([luma], [counts * np.float32(per_photon)], is_counted=photons < 0.5 and len(luma) > 4)
 
 
+def _on_scientific_sensor(luma: Array, rng: Random) -> Example:
+    """Faint light on a background. Each pixel has its own amplifier, and a few of those are far noisier."""
+    photons, contrast = log_uniform(rng, 4, 300), rng.uniform(0.4, 1)
+    light = photons * (1 - contrast + contrast * luma / (luma.mean() + 1))
+    by_pixel = np.exp(rng.uniform(0.2, 0.7) * grain(rng, (1, *luma.shape[1:])))
+    reading = log_uniform(rng, 0.8, 3) * by_pixel * _banded(grain(rng, luma.shape), 0.6, rng)
+    step = np.float32(255 / max(light.max(), 8 * photons**0.5))
+    return Example([light * step], [(rng.poisson(light).astype(np.float32) + reading) * step])
+
+
 def _in_the_dark(luma: Array, rng: Random) -> Example:
     """A tone curve lifts the noise of the shadows, and black clips it. The truth is what many shots average to."""
     gamma, shot_noise = rng.uniform(1, 2.4), log_uniform(rng, 1e-4, 5e-3)
@@ -79,8 +89,10 @@ def _in_the_dark(luma: Array, rng: Random) -> Example:
 
     noise = _blotched(_texture(rng, luma.shape, rng.choice((0, rng.uniform(0.3, 0.7)))), luma, 0.6, rng)
     samples, index = np.quantile(noise[0], np.linspace(0.005, 0.995, 100)), (luma * (1023 / 255)).astype(np.int32)
-    means = shown(light[:, None] + spread[:, None] * samples).mean(axis=1)
-    return Example([means[index]], [to_uint8(shown(light[index] + spread[index] * noise))])
+    pattern = rng.uniform(0, 0.35) * grain(rng, (1, *luma.shape[1:]), rng.choice((0, 0.5)))  # it passes for the scene
+    means = [shown(light[:, None] + spread[:, None] * (samples + shift)).mean(axis=1) for shift in (0, 0.3)]
+    truth = means[0][index] + (means[1] - means[0])[index] * pattern / np.float32(0.3)
+    return Example([truth], [to_uint8(shown(light[index] + spread[index] * (noise + pattern)))])
 
 
 def _with_any_noise(clean: list[Array], rng: Random) -> Example:
@@ -159,7 +171,15 @@ def _texture(rng: Random, shape: tuple[int, ...], blur: float) -> Array:
         lag = rng.uniform(0.1, 0.6)
         for earlier, frame in itertools.pairwise(noise):
             frame[:] = lag * earlier + (1 - lag**2) ** 0.5 * frame
-    return np.asarray(noise / noise.std())
+    return _banded(noise / noise.std(), 0.15, rng)
+
+
+def _banded(noise: Array, chance: float, rng: Random) -> Array:
+    """A sensor reads each row at its own moment, with its own error. The camera may be on its side."""
+    if rng.random() >= chance:
+        return noise
+    shape = (*noise.shape[:2], 1) if rng.random() < 0.8 else (len(noise), 1, noise.shape[2])
+    return np.asarray(noise + log_uniform(rng, 0.03, 0.2) * grain(rng, shape))
 
 
 def _blotched(noise: Array, luma: Array, chance: float, rng: Random) -> Array:
