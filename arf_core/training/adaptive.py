@@ -71,7 +71,7 @@ class _Pool:
         if rng.random() > _WITH_MOVERS or crops.conditions[IS_CHROMA] or crops.probes.any():
             return crops
         if len(self._movers) < _MOVERS or rng.random() < 0.1:
-            self._movers = [*self._movers[-_MOVERS:], draw_mover(rng, EARLIER + 1, CROP)]
+            self._movers = [*self._movers[-_MOVERS:], draw_mover(rng, EARLIER + 2, CROP)]
         return with_mover(crops, *self._movers[rng.integers(len(self._movers))], self._caution, rng)
 
 

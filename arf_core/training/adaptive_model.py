@@ -84,11 +84,14 @@ def _fuse_in_turn(
     pairs = [*(each.pair for each in crops.earlier), crops.pair]
     fused, variance, factor = _fuse(gate, weights, pairs[0])
     for earlier, pair in zip(crops.earlier, pairs[1:], strict=True):
-        old = pair.old + _repeated(earlier.is_followed, BLOCK) * (fused - earlier.fused)
-        old_variance = pair.old_variance * (1 + earlier.is_followed * (variance / (earlier.variance + 1e-4) - 1))
-        fused, variance, factor = _fuse(
-            gate, weights, pair._replace(old=old, old_variance=jnp.clip(old_variance, 0.005, 1))
+        change, growth = fused - earlier.fused, variance / (earlier.variance + 1e-4) - 1
+        pair = pair._replace(
+            new=pair.new + earlier.is_forward * change,
+            old=pair.old + _repeated(earlier.is_followed, BLOCK) * change,
+            new_variance=jnp.clip(pair.new_variance * (1 + earlier.is_forward * growth), 0.005, 1),
+            old_variance=jnp.clip(pair.old_variance * (1 + earlier.is_followed * growth), 0.005, 1),
         )
+        fused, variance, factor = _fuse(gate, weights, pair)
     return fused, variance, factor
 
 

@@ -32,7 +32,7 @@ class Pair(NamedTuple):
 
 
 class Earlier(NamedTuple):
-    """A fusion that the next frame's history came from, cut where that history lay."""
+    """A fusion whose result is one side of the next pair, cut where that side lay."""
 
     pair: Pair
     fused: Any
@@ -40,6 +40,8 @@ class Earlier(NamedTuple):
     """Both as the engine made them, with the weights of that time."""
     is_followed: Any
     """1 in the blocks that moved as the whole crop did, and 0 elsewhere."""
+    is_forward: Any
+    """1 if the next pair joins this result to the same frame's future. Then nothing counts as followed."""
 
 
 class Crops(NamedTuple):
@@ -67,7 +69,8 @@ class Snapshot:
     """A copy of one plane's `Inputs`, whose samples are multiplied by a factor as they are cut."""
 
     def __init__(self, inputs: Inputs) -> None:
-        track, new, old, self._conditions = inputs
+        track, new, old, self._conditions, live = inputs
+        self._live = live and Snapshot(live)
         assert track.scale
         self.has_history, self._gain, moved = old is not None, track.scale.gain, old or new
         self._exposure = (1 + moved.exposure[0] / ONE, float(moved.exposure[2])) if old else (1, 0)
@@ -105,15 +108,15 @@ class Snapshot:
         """`corner` is at multiples of eight. `before` are of the frames before, the latest first, or else None."""
         pair, pixels, blocks = self._cut(corner, side, factor)
         crops, later = Crops(pair, pixels["frame"], blocks["stage"], self._conditions), self
-        for snapshot in before:
-            is_followed = np.zeros_like(pair.sigma)
+        fusions = [each and (each._live or each) for each in before]
+        for snapshot in [self._live, *fusions][: len(before)] if self._live else fusions:
+            is_followed, is_forward = np.zeros_like(pair.sigma), False
             if snapshot and snapshot.has_history and later.has_history:
-                corner, is_followed[:] = later._source(corner, side)
+                if not (is_forward := snapshot is self._live):
+                    corner, is_followed[:] = later._source(corner, side)
                 pair, pixels, blocks = snapshot._cut(corner, side, factor)
-            crops = crops._replace(
-                earlier=(Earlier(pair, pixels["fused"], blocks["fused"], is_followed), *crops.earlier)
-            )
-            later = snapshot or later
+            earlier = Earlier(pair, pixels["fused"], blocks["fused"], is_followed, np.float32(is_forward))
+            crops, later = crops._replace(earlier=(earlier, *crops.earlier)), snapshot or later
         return crops
 
 

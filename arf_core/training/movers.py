@@ -3,11 +3,13 @@
 They are added to crops as a batch is made, so that no two steps see the same ones on the same scene.
 """
 
+from typing import Any
+
 import cv2
 import numpy as np
 
 from arf_core.frame import Array
-from arf_core.training.crops import BLOCK, Crops, Pair, probe_for
+from arf_core.training.crops import Crops, probe_for
 
 Random = np.random.Generator
 _GHOST_COST = 14.0
@@ -43,25 +45,26 @@ def _specks(rng: Random, side: int) -> Array:
     return np.asarray(1.5 * specks / max(specks.max(), 1e-6))
 
 
-_KINDS = ((_wire, 0.57, 1.0, 2.7), (_mesh, 0.4, 0.9, 5.0), (_specks, 0.03, 1.0, 0.6))
+_KINDS = ((_wire, 0.55, 1.0, 3.0), (_mesh, 0.42, 0.9, 8.0), (_specks, 0.03, 1.0, 0.6))
 """Each with its share, its contrast, and the cost of losing all its contrast."""
 
 
 def draw_mover(rng: Random, length: int, side: int) -> tuple[Array, Array]:
-    """`length` x `side` x `side` float32, with a contrast of about 1; and its probes."""
+    """`length` x `side` x `side` float32, with a contrast of about 1; and the probes of its last frame but one."""
     draw, _, contrast, cost = _KINDS[rng.choice(len(_KINDS), p=[share for _, share, *_ in _KINDS])]
     picture = (contrast * draw(rng, side + 2 * _MARGIN)).astype(np.float32)
     angle = rng.uniform(0, 2 * np.pi)
-    path = np.arange(1 - length, 1)[:, None] * rng.uniform(2, 8) * np.array([np.cos(angle), np.sin(angle)]) - _MARGIN
+    path = np.arange(2 - length, 2)[:, None] * rng.uniform(2, 8) * np.array([np.cos(angle), np.sin(angle)]) - _MARGIN
     shifts = (np.column_stack([np.eye(2), offset]) for offset in (path.round() if rng.random() < 0.6 else path))
     mover = np.array([cv2.warpAffine(picture, shift, (side, side), flags=cv2.INTER_CUBIC) for shift in shifts])
-    return mover, _probes(mover[-2], mover[-1], cost)
+    return mover, _probes(mover[-3], mover[-2], mover[-1], cost)
 
 
-def _probes(before: Array, now: Array, cost: float) -> Array:
-    """For its fine part, since a mere shadow of a mesh is no mesh; and for the places that it left."""
-    left = before * (cv2.blur(np.abs(now), (3, 1)) + cv2.blur(np.abs(now), (1, 3)) < 0.1 * np.abs(before))
-    return np.array([probe_for(now - cv2.GaussianBlur(now, (0, 0), 2), cost), probe_for(left, _GHOST_COST)])
+def _probes(before: Array, now: Array, after: Array, cost: float) -> Array:
+    """For its fine part, since a shadow of a mesh is no mesh; for the places that it left; and also those ahead."""
+    near = cv2.blur(np.abs(now), (3, 1)) + cv2.blur(np.abs(now), (1, 3))
+    ghosts = (probe_for(other * (near < 0.1 * np.abs(other)), _GHOST_COST) for other in (before, before + after))
+    return np.array([probe_for(now - cv2.GaussianBlur(now, (0, 0), 2), cost), *ghosts])
 
 
 def with_mover(crops: Crops, mover: Array, probes: Array, caution: float, rng: Random) -> Crops:
@@ -72,21 +75,21 @@ def with_mover(crops: Crops, mover: Array, probes: Array, caution: float, rng: R
     """
     contrast = np.float32(rng.choice((-1, -1, 1)) * 1.8 * np.exp(1.1 * rng.random() ** 2))
     contrast *= np.percentile(crops.pair.sigma, 70)
-    *earlier, now = mover * contrast
+    *before, now, after = mover * contrast
     followed = np.float32(rng.uniform(0.2, 0.8) * (rng.random() < _FOLLOWED))
-
-    def added(pair: Pair, frame: Array) -> Pair:
-        """The newest frame's share of a mean is about that mean's variance."""
-        own = pair.new_variance.repeat(BLOCK, 0).repeat(BLOCK, 1)
-        return pair._replace(new=pair.new + frame * (own + (1 - own) * followed), old=pair.old + frame * followed)
-
-    steps = tuple(
-        each._replace(pair=added(each.pair, frame)) for each, frame in zip(crops.earlier, earlier, strict=True)
+    # What is added to the new and the old side of each fusion, the oldest first.
+    additions: list[tuple[Any, Any]] = [*((0 if followed else frame, 0) for frame in before), (now, now * followed)]
+    if looks_ahead := bool(crops.earlier[-1].is_forward):
+        additions = [*additions[1:], (0, now * followed if followed else after * np.float32(rng.uniform(0, 0.8)))]
+    pairs = [*(each.pair for each in crops.earlier), crops.pair]
+    *steps, last = (
+        pair._replace(new=pair.new + new, old=pair.old + old) for pair, (new, old) in zip(pairs, additions, strict=True)
     )
+    costs = np.float32(caution**0.5) / contrast * np.array([[[1]], [[not followed]]], np.float32)
     return crops._replace(
-        pair=added(crops.pair, now),
+        pair=last,
         frame=crops.frame + now,
-        earlier=crops.earlier if followed else steps,
+        earlier=tuple(each._replace(pair=pair) for each, pair in zip(crops.earlier, steps, strict=True)),
         clean=crops.clean + now,
-        probes=probes * np.float32(caution**0.5) / contrast * np.array([[[1]], [[not followed]]], np.float32),
+        probes=probes[[0, 1 + looks_ahead]] * costs,
     )

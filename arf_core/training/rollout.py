@@ -78,7 +78,7 @@ def collect(rehearsal: Rehearsal, example: Example, manner: Manner, rng: Random)
     seen = [unseen] * (EARLIER + 1) * manner.temporal  # the latest frame first
     for time, (results, inputs) in enumerate(rehearsal.play(example, manner)):
         snapshots = [Snapshot(each) for each in inputs]
-        seen = [unseen if manner.looks_ahead else snapshots, *seen][: len(seen)]
+        seen = [snapshots, *seen][: len(seen)]
         # Few of each scene, or the model would know a scene by its noise profile and learn it by heart.
         if rng.random() > 4 / length**0.55 or (manner.temporal and not inputs[0].old):
             continue

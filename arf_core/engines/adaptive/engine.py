@@ -26,6 +26,8 @@ class Inputs(NamedTuple):
     new: Mean
     old: Mean | None
     conditions: Array
+    live: "Inputs | None" = None
+    """Where `old` is the future: the fusion with the past, which made `new`."""
 
 
 class AdaptiveEngine(TemporalEngine):
@@ -100,11 +102,11 @@ class AdaptiveEngine(TemporalEngine):
         if future and not self._both:
             self._both = [track.mean("both") for track in tracks]
         for plane, (plan, track) in enumerate(zip(plans, tracks, strict=True)):
-            new, old, fused = plan.frame, moved[plane] if moved else None, track.present
-            passes += [self._moving[plane].map_noise, *plan.fuse(new, old, fused, MOST_SHARE)]
+            given, fused = Inputs(track, plan.frame, moved[plane] if moved else None, plan.conditions), track.present
+            passes += [self._moving[plane].map_noise, *plan.fuse(given.new, given.old, fused, MOST_SHARE)]
             if future:
-                new, old, fused = fused, future[plane], self._both[plane]
-                passes += plan.fuse(new, old, fused, MOST_SHARE)
+                given, fused = Inputs(track, fused, future[plane], plan.conditions, given), self._both[plane]
+                passes += plan.fuse(given.new, given.old, fused, MOST_SHARE)
             passes += [*plan.restore(fused), self._export(job, plane)]
-            self.inputs.append(Inputs(track, new, old, plan.conditions))
+            self.inputs.append(given)
         workers.run(passes, job.threads)
