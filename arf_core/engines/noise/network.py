@@ -35,6 +35,7 @@ SHAPES = {
     "stiffness": (_WIDTH + 1, 4),
 }
 _KNOT_SHARES = np.linspace(0, 1, KNOTS)
+_LEAST_TILES = 6  # fewer that are not flat are marks on a blank page
 _WORK_A_TILE = 300  # in pixels of a stage
 
 
@@ -80,14 +81,14 @@ def tile_records(
 
 
 def gather_evidence(planes: list[Array], places: Array, index: int, age: int) -> tuple[Evidence, float, Array] | None:
-    """From the records of a frame's planes, luma first, for one of them. None if every tile is flat.
+    """From the records of a frame's planes, luma first, for one of them. None if nearly every tile is flat.
 
     Also returns the quiet tiles' variance and the knots' brightness.
     """
     records, brightness = planes[index], planes[0][:, MEAN]
     variances = records[:, :BANDS] @ BAND_SHARES
     usable = variances > 0
-    if not usable.any():
+    if usable.sum() < _LEAST_TILES:
         return None
     ranked, seen = np.sort(variances[usable]), brightness[usable]
     quiet, low = float(ranked[len(ranked) // 8]), seen.min()
