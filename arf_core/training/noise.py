@@ -26,6 +26,7 @@ _CAUTION = (0.03, 0.42)
 """An estimate that is too high costs so much more, and one that is too low so much less: in plain noise, and where the
 picture's own detail is far stronger, so that there is much to lose and little to gain."""
 _FAINT, _UNEVEN = 0.2, 0.14  # shares of scenes with just a little noise, and with noise that grows across the picture
+_ENTERING = 0.2  # the share of examples with a part that has no past
 _LOOSE = np.array([1e-4, 3e-3, 3e-4, 3e-3], np.float32)  # the stiffness with which the truth is fitted
 
 
@@ -38,13 +39,22 @@ def _scene(material: Material, rng: Random, length: int) -> Example:
     return Example(clean, [to_uint8(plane + sigma * grain(rng, plane.shape, blur)) for plane in clean])
 
 
+def _with_entry(frames: Array, share: float, age: int) -> list[Array]:
+    """As in a fast pan: with each frame a `share` comes into view, which the earlier ones do not hold."""
+    for frame, frames_back in zip(frames[1:], (1, age), strict=False):
+        columns = round(min(share * frames_back, 1) * frame.shape[1])
+        frame[:, :columns] = frame[::-1, ::-1][:, :columns].copy()
+    return list(frames)
+
+
 def _examples(material: Material, rng: Random, name: str) -> list[tuple[Any, ...]]:
     """For a few frames of a scene: (evidence, each tile's true log variance and weight, true log spectrum, floor)."""
     length = 1 if name == network.STILL else int(rng.choice((2, 3, 6, OLDEST + 1), p=(0.4, 0.2, 0.25, 0.15)))
     scene, examples = _scene(material, rng, length), []
     for age in {length // 3, length * 2 // 3, length - 1} - ({0} if length > 1 else set()):
         places, times = network.scatter_places(rng), [age, age - 1, 0] if age else [0]
-        planes = network.tile_records(places, [list(plane[times]) for plane in scene.noisy], age)
+        entering = log_uniform(rng, 0.03, 0.25) * (rng.random() < _ENTERING)
+        planes = network.tile_records(places, [_with_entry(plane[times], entering, age) for plane in scene.noisy], age)
         noises = [[noisy[age] - clean[age]] for noisy, clean in zip(scene.noisy, scene.clean, strict=True)]
         for n, truth in enumerate(network.tile_records(places, noises)):
             if gathered := network.gather_evidence(planes, places, n, age):
