@@ -45,7 +45,7 @@ def _specks(rng: Random, side: int) -> Array:
     return np.asarray(1.5 * specks / max(specks.max(), 1e-6))
 
 
-_KINDS = ((_wire, 0.55, 1.0, 3.0), (_mesh, 0.42, 0.9, 8.0), (_specks, 0.03, 1.0, 0.6))
+_KINDS = ((_wire, 0.57, 1.0, 2.7), (_mesh, 0.4, 0.9, 5.0), (_specks, 0.03, 1.0, 0.6))
 """Each with its share, its contrast, and the cost of losing all its contrast."""
 
 

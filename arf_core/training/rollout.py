@@ -24,7 +24,7 @@ from arf_core.training.scenes import Random
 
 CROP = 64
 EARLIER = 2  # fusions before a crop's own that the gradient goes through
-_COUNTED_CAUTION = 2.0  # how many times more it counts, when light leaks from bright parts to dark ones
+_COUNTED_CAUTION = 3.0  # how many times more it counts, when light leaks from bright parts to dark ones
 _LARGE = 1920 * 1080
 _LEAST_ERROR = (0.4, 0.03)
 """In 8-bit levels squared, and against the noise. A cleaner plane counts for less, or flat pictures would turn waxy."""
