@@ -65,6 +65,8 @@ def _respond(
 
         def own_gain(n: Int, x: int, energies: ShortPointer = strip + experts * (2 * STRIP)) -> Shorts:
             resting, slope = (weights_at(weights, first).weight(n) for first in (table.RESTING_GAIN, table.SELF_GATING))
+            for part in range(3) if x % 32 == 0 else ():  # the next strip's energies, odd and even responses
+                energies.untyped.prefetch((n + experts * (3 - part) + table.HINTS) * STRIP + x, 1)
             return resting.plus(energies.load(n * STRIP + x) * slope)
 
         for n, x, gain in mix(hidden, groups, weights_at(weights, table.GATING), experts, start=own_gain):

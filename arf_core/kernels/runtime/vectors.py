@@ -29,19 +29,37 @@ def emit() -> Any:
 
 
 class Int:
-    """A 64-bit integer that is known only at run time."""
+    """A 64-bit integer that is known only at run time.
 
-    def __init__(self, value: Any) -> None:
-        self.ir: Any = value.ir if isinstance(value, Int) else INT64(value) if isinstance(value, int) else value
+    A constant part is kept apart, so that addresses which differ only in it share one register.
+    """
+
+    def __init__(self, value: Any, constant: int = 0) -> None:
+        if isinstance(value, Int):
+            value, constant = value.varying, value.constant + constant
+        elif isinstance(value, int):
+            value, constant = None, value + constant
+        self.varying: Any = value
+        self.constant: int = constant
+
+    @property
+    def ir(self) -> Any:
+        if self.varying is None:
+            return INT64(self.constant)
+        return emit().add(self.varying, INT64(self.constant)) if self.constant else self.varying
 
     def __add__(self, other: Index) -> Int:
-        return Int(emit().add(self.ir, Int(other).ir))
+        other = Int(other)
+        both = self.varying and other.varying and emit().add(self.varying, other.varying)
+        return Int(both or self.varying or other.varying, self.constant + other.constant)
 
     def __sub__(self, other: Index) -> Int:
-        return Int(emit().sub(self.ir, Int(other).ir))
+        return self + Int(other) * -1
 
     def __mul__(self, other: Index) -> Int:
-        return Int(emit().mul(self.ir, Int(other).ir))
+        if isinstance(other, Int):
+            return Int(emit().mul(self.ir, other.ir))
+        return Int(self.varying and emit().mul(self.varying, INT64(other)), self.constant * other)
 
     def __floordiv__(self, other: int) -> Int:
         """Of a number that is not negative."""
@@ -163,7 +181,9 @@ class Pointer:
         return Pointer(memory, element)
 
     def __add__(self, offset: Index) -> Pointer:
-        return Pointer(emit().gep(self.ir, [Int(offset).ir]), self.element)
+        offset = Int(offset)
+        start = emit().gep(self.ir, [offset.varying]) if offset.varying else self.ir
+        return Pointer(emit().gep(start, [INT64(offset.constant)]) if offset.constant else start, self.element)
 
     def __getitem__(self, offset: Index) -> Vec:
         return self.load(offset, 1)
@@ -174,9 +194,9 @@ class Pointer:
     def store(self, offset: Index, value: Vec) -> None:
         emit().store(value.ir, self._vector(offset, value.lanes), align=1)
 
-    def prefetch(self, offset: Index) -> None:
-        """Start loading this line into the second-level cache. Any address is allowed."""
-        call("llvm.prefetch.p0", ir.VoidType(), [(self + offset).ir, INT32(0), INT32(2), INT32(1)])
+    def prefetch(self, offset: Index, level: int = 2) -> None:
+        """Start loading this line into the cache of that level. Any address is allowed."""
+        call("llvm.prefetch.p0", ir.VoidType(), [(self + offset).ir, INT32(0), INT32(4 - level), INT32(1)])
 
     def follow(self, offset: Index) -> Pointer:
         """An entry of the table of addresses that lies here."""
@@ -208,6 +228,12 @@ def loop(stop: Index, step: int = 1, start: Index = 0) -> Iterator[Int]:
     """`for x in loop(n)` emits its body once, inside a run-time loop."""
     with cgutils.for_range_slice(emit(), Int(start).ir, Int(stop).ir, INT64(step)) as (index, _):
         yield Int(index)
+        last = emit().block
+    # Unrolling these short loops gains nothing, and takes long to compile. LLVM wants a node that names itself first.
+    module = emit().module
+    node = module.add_metadata([last.name + last.function.name, module.add_metadata(["llvm.loop.unroll.disable"])])
+    node.operands = (node, *node.operands[1:])
+    last.terminator.set_metadata("llvm.loop", node)
 
 
 def blocks(count: Int, wide: int, narrow: int) -> Iterator[tuple[Int, int]]:
