@@ -29,6 +29,7 @@ _LOOKING_AHEAD, _AS_LARGE = 0.28, 0.35  # shares of the scenes that move
 _LENGTHS = {False: {4: 0.17, 8: 0.33, 16: 0.4, 40: 0.1}, True: {1: 0.93, 3: 0.07}}
 """Frames in a scene, and their shares: for a network with a gate, and for one without."""
 _WITH_MOVERS, _MOVERS = 0.35, 1500  # the share of crops that get one; and how many are kept
+_CAUTION = {1: 1, 2: 1, 3: 0.85, 4: 0.7}  # by iterations: a larger network keeps as much of a mover for less
 _CAUTION_BY_GATE = 0.15  # where only the gate can keep a mover, which lets in all the noise around it
 _RESTRAINT = 0.05
 Draw = Callable[[int], Example]
@@ -46,9 +47,9 @@ def with_network(arrays: Parameters, name: str, layout: Layout, parameters: Para
 class _Pool:
     """Recent crops, renewed by playing new scenes with the newest weights."""
 
-    def __init__(self, draw: Draw, rng: Random, least: int, layout: Layout) -> None:
+    def __init__(self, draw: Draw, rng: Random, least: int, layout: Layout, iterations: int) -> None:
         self._draw, self._rng, self._least, self._is_still = draw, rng, least, not layout.gate
-        self._caution = 1 if any(shape.others for shape in layout.stages) else _CAUTION_BY_GATE
+        self._caution = _CAUTION[iterations] if any(shape.others for shape in layout.stages) else _CAUTION_BY_GATE
         self._crops: list[Crops] = []
         self._movers: list[tuple[Array, Array]] = []
         self._owed = 0.0
@@ -109,7 +110,7 @@ def train_network(
 ) -> Parameters:
     """`start`'s arrays, with one network fitted. `keep` is told the step."""
     (layout, parameters, pace), iterations = _first_weights(start, name, rng), int(name.removesuffix(STILL))
-    pool = _Pool(draw, rng, min(len(steps), 50) * BATCH, layout)
+    pool = _Pool(draw, rng, min(len(steps), 50) * BATCH, layout, iterations)
 
     def adopt(parameters: Parameters) -> Parameters:
         arrays = with_network(start.arrays, name, layout, parameters)
