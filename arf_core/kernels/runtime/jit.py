@@ -8,9 +8,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+import llvmlite.binding
 import numba
 import numba.core.ccallback
-from numba.core.codegen import get_host_cpu_features
+from numba.core.codegen import JITCodeLibrary, get_host_cpu_features
+from numba.core.compiler import Compiler
 from numba.core.runtime import rtsys
 
 _NAMED = get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
@@ -56,7 +58,29 @@ def callback(function: Callable[..., None], arguments: int) -> Any:
     return compiled
 
 
+class _Piece(JITCodeLibrary):  # type: ignore[misc]
+    """Code that is only ever inlined. Numba would optimise it, and make machine code of it, by itself as well."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # which keeps its own copy
+        names = (each.name for each in self._final_module.global_variables if "NumbaEnv" in each.name)
+        self._final_module = llvmlite.binding.parse_assembly(
+            "\n".join(f'@"{n}" = common global ptr null' for n in names)
+        )
+        super()._finalize_final_module()
+
+
+class _PieceCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _Piece(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
 def subroutine(function: Callable[..., Result]) -> Callable[..., Result]:
     """Compile a function that only kernels call, once, however many constants they pass to it."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True, **_OPTIONS}
-    return numba.extending.register_jitable(**options)(function)  # type: ignore[no-any-return]
+    return numba.extending.register_jitable(pipeline_class=_PieceCompiler, **options)(function)  # type: ignore[no-any-return]
