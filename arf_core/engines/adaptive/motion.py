@@ -27,10 +27,19 @@ class Effort(NamedTuple):
     """Then the network leaves out its optional stages."""
 
 
-_THOROUGH = (Effort((1,), (2, 1), 0.05), Effort((0.5,), (3, 1), 0.02))
 _EFFORTS = {
-    0: (Effort((1,), (1, 1), 0.2), Effort((1,), (2, 1), 0.05), *_THOROUGH),
-    600_000: (Effort((math.inf, 1), (0, 1, 1), 4.0, 4, True), Effort((2.5, 1), (1, 1, 1), 0.2, 6, True), *_THOROUGH),
+    0: (
+        Effort((1,), (1, 1), 0.2),
+        Effort((1,), (2, 1), 0.05),
+        Effort((1,), (2, 1), 0.05),
+        Effort((0.5,), (3, 1), 0.02),
+    ),
+    600_000: (
+        Effort((math.inf, 1), (0, 1, 1), math.inf, 4, True),
+        Effort((2.5, 1), (1, 1, 1), 0.2, 6, True),
+        Effort((2.5, 1), (1, 1, 1), 0.05),
+        Effort((2.5, 1), (2, 1, 1), 0.02),
+    ),
 }
 """For frames of at least so many pixels, and each count of iterations."""
 
