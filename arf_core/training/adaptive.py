@@ -29,7 +29,7 @@ _LOOKING_AHEAD, _AS_LARGE = 0.28, 0.35  # shares of the scenes that move
 _LENGTHS = {False: {4: 0.17, 8: 0.33, 16: 0.4, 40: 0.1}, True: {1: 0.93, 3: 0.07}}
 """Frames in a scene, and their shares: for a network with a gate, and for one without."""
 _WITH_MOVERS, _MOVERS = 0.35, 1500  # the share of crops that get one; and how many are kept
-_CAUTION = {1: 1, 2: 1, 3: 0.85, 4: 0.7}  # by iterations: a larger network keeps as much of a mover for less
+_CAUTION = {1: 0.72, 2: 0.72, 3: 0.65, 4: 0.55}  # by iterations: a larger network keeps as much of a mover for less
 _CAUTION_BY_GATE = 0.15  # where only the gate can keep a mover, which lets in all the noise around it
 _RESTRAINT = 0.05
 Draw = Callable[[int], Example]

@@ -21,13 +21,22 @@ _SECOND = (
     Shape(0, 8, 8, others=4),
 )
 _THIRD = (*_SECOND, Shape(1, 12, 8, 6, 1), Shape(0, 12, 8, 6, 1))
+_FOURTH = (
+    Shape(0, 8, 8, shift=1, others=4),
+    Shape(3, 12, 12, 6, others=8),
+    Shape(2, 12, 16, 6, others=12),
+    Shape(1, 16, 16, 6, others=8),
+    Shape(0, 12, 12, others=8),
+    Shape(1, 12, 12, 6, 1, 4),
+    Shape(0, 16, 16, 6, 1, 8),
+)
 LAYOUTS = {
     "1": Layout(
-        (Shape(2, 4, 8, others=4), Shape(1, 8, 4)), (Shape(3, 8, 8), Shape(2, 8, 8), Shape(1, 8, 4), Shape(0, 4, 4))
+        (Shape(2, 4, 8, others=4), Shape(1, 4, 4)), (Shape(3, 8, 8), Shape(2, 8, 8), Shape(1, 4, 4), Shape(0, 4, 4))
     ),
     "2": Layout(_GATE, _SECOND),
     "3": Layout(_GATE, _THIRD),
-    "4": Layout(_GATE, (*_THIRD, Shape(1, 12, 12, 6, others=8), Shape(0, 16, 12, 6, others=8))),
+    "4": Layout((Shape(2, 12, 12, others=8), Shape(1, 12, 16, others=8)), _FOURTH),
     "1/still": Layout((), (Shape(3, 8, 8), Shape(2, 8, 8), Shape(1, 8, 8), Shape(0, 8, 4))),
     "2/still": Layout((), (Shape(0, 8, 4, shift=1), *_COARSE, Shape(1, 12, 8, 6), Shape(0, 8, 8))),
     "3/still": Layout((), (Shape(0, 12, 8, 6, 1), *_COARSE, Shape(1, 12, 12, 6), Shape(0, 12, 8, 6))),

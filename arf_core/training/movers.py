@@ -14,7 +14,7 @@ from arf_core.training.crops import Crops, probe_for
 Random = np.random.Generator
 _GHOST_COST = 14.0
 """Of leaving all of a mover's contrast behind, where 0.23 is the cost of 1 dB."""
-_AHEAD = 1.6  # times the costs, with look-ahead: in its cleaner picture, the noise that a mover brings counts for more
+_AHEAD = 2.6  # times the costs, with look-ahead: in its cleaner picture, the noise that a mover brings counts for more
 _FOLLOWED = 0.3  # the share of movers
 _MARGIN = 16
 
@@ -86,7 +86,9 @@ def with_mover(crops: Crops, mover: Array, probes: Array, caution: float, rng: R
     *steps, last = (
         pair._replace(new=pair.new + new, old=pair.old + old) for pair, (new, old) in zip(pairs, additions, strict=True)
     )
-    costs = np.float32((caution * _AHEAD**looks_ahead) ** 0.5) / contrast * np.array([[[1]], [[not followed]]], np.float32)
+    costs = (
+        np.float32((caution * _AHEAD**looks_ahead) ** 0.5) / contrast * np.array([[[1]], [[not followed]]], np.float32)
+    )
     return crops._replace(
         pair=last,
         frame=crops.frame + now,

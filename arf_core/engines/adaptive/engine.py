@@ -31,8 +31,9 @@ class Inputs(NamedTuple):
 
 
 class AdaptiveEngine(TemporalEngine):
-    def __init__(self, model: Model, iterations: int) -> None:
+    def __init__(self, model: Model, iterations: int, looks_ahead: bool = False) -> None:
         super().__init__(model, iterations)
+        self._looks_ahead = looks_ahead
         self._model, self._name = model, str(iterations)
         self._networks: dict[str, Network] = {}
         self.network = self._first_of(self._name, self._name + STILL)
@@ -83,10 +84,11 @@ class AdaptiveEngine(TemporalEngine):
 
     def _plan(self, track: Track, has_history: bool) -> Plan:
         if not has_history:
-            return Plan(track, self._first_of(self._name + STILL, self._name), is_hurried=False)
+            return Plan(track, self._first_of(self._name + STILL, self._name), is_hurried=False, looks_ahead=False)
         is_hurried = self._moving[0].effort.is_hurried and self.network.knows_haste
         # In a large frame, colour is smooth enough for the quickest network.
-        return Plan(track, self._first_of("1", self._name) if is_hurried and track.luma else self.network, is_hurried)
+        source = self._first_of("1", self._name) if is_hurried and track.luma else self.network
+        return Plan(track, source, is_hurried, self._looks_ahead)
 
     def _plans_for(self, has_history: bool) -> list[Plan]:
         """Fitted to the noise."""

@@ -22,7 +22,7 @@ class TwoWays(Generic[Held]):
     def __init__(self, model: Model, iterations: int, frames: int, job_for: Callable[[Held], FrameJob]) -> None:
         # The way back only gathers evidence, which the gate then weighs again, so at the default a quicker gate serves.
         back = 1 if iterations == Settings.iterations and "1/gate" in model.arrays else iterations
-        self.forwards, self.backwards = AdaptiveEngine(model, iterations), AdaptiveEngine(model, back)
+        self.forwards, self.backwards = AdaptiveEngine(model, iterations, frames > 0), AdaptiveEngine(model, back)
         self._frames, self._job_for = frames, job_for
         self._held: list[Held] = []
         self._futures: list[Future] = []
