@@ -1,7 +1,7 @@
 """One VapourSynth peer for `measure_peers.py`: NAME STRENGTH RAW_FILE FRAMES HEIGHT WIDTH
 
 The grey result goes to standard output, and its frames a second to standard error. It needs Python 3.12 or later, with
-numpy, vapoursynth, vapoursynth-bm3dcpu and vapoursynth-mvtools.
+numpy, vapoursynth-bm3dcpu, vapoursynth-mvtools and vapoursynth 78: version 81 no longer loads the first.
 """
 
 import sys
