@@ -1,5 +1,6 @@
 """Install the project into `.venv` and run `arf` with this script's arguments. Needs nothing but Python."""
 
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,7 +16,8 @@ def install(extras: str = "") -> None:
     """Does nothing if it has already been done for this `pyproject.toml`."""
     wanted, stamp = (ROOT / "pyproject.toml").read_bytes(), ENVIRONMENT / f"installed{extras}"
     if not (stamp.exists() and stamp.read_bytes() == wanted):
-        venv.create(ENVIRONMENT, with_pip=True)
+        if not shutil.which("pip", path=PROGRAMS):  # the user may have made it, with links that cannot be copied over
+            venv.create(ENVIRONMENT, with_pip=True)
         pip = [PROGRAMS / "python", "-m", "pip", "install", "--only-binary=:all:"]
         if subprocess.call([*pip, "--editable", f".{extras}"], cwd=ROOT):
             sys.exit("the installation failed; pip gives the cause above")
