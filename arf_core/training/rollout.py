@@ -51,10 +51,9 @@ class Rehearsal:
 
     def play(self, example: Example, manner: Manner = LIVE) -> Iterator[tuple[list[Array], list[Inputs]]]:
         """Yield each frame's result and its network's inputs, which hold until the next frame."""
-        form = (manner.as_large, manner.looks_ahead, *((plane.shape[1:], plane.dtype) for plane in example.noisy))
+        form = (manner.as_large, *((plane.shape[1:], plane.dtype) for plane in example.noisy))
         if form not in self._engines:
-            ahead = LOOK_AHEAD * bool(manner.looks_ahead)
-            self._engines[form] = both = TwoWays[FrameJob](self._model, self._iterations, ahead, lambda job: job)
+            self._engines[form] = both = TwoWays[FrameJob](self._model, self._iterations, LOOK_AHEAD, lambda job: job)
             both.forwards.pixels = both.backwards.pixels = _LARGE if manner.as_large else None
         both, settings = self._engines[form], Settings(sigma=example.known_sigma, temporal=manner.temporal)
         engine, frames = both.forwards, map(list, zip(*example.noisy, strict=True))

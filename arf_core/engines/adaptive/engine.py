@@ -31,9 +31,8 @@ class Inputs(NamedTuple):
 
 
 class AdaptiveEngine(TemporalEngine):
-    def __init__(self, model: Model, iterations: int, looks_ahead: bool = False) -> None:
+    def __init__(self, model: Model, iterations: int) -> None:
         super().__init__(model, iterations)
-        self._looks_ahead = looks_ahead
         self._model, self._name = model, str(iterations)
         self._networks: dict[str, Network] = {}
         self.network = self._first_of(self._name, self._name + STILL)
@@ -84,23 +83,22 @@ class AdaptiveEngine(TemporalEngine):
 
     def _plan(self, track: Track, has_history: bool) -> Plan:
         if not has_history:
-            return Plan(track, self._first_of(self._name + STILL, self._name), is_hurried=False, looks_ahead=False)
+            return Plan(track, self._first_of(self._name + STILL, self._name), is_hurried=False)
         is_hurried = self._moving[0].effort.is_hurried and self.network.knows_haste
         # In a large frame, colour is smooth enough for the quickest network.
-        source = self._first_of("1", self._name) if is_hurried and track.luma else self.network
-        return Plan(track, source, is_hurried, self._looks_ahead)
+        return Plan(track, self._first_of("1", self._name) if is_hurried and track.luma else self.network, is_hurried)
 
-    def _plans_for(self, has_history: bool) -> list[Plan]:
+    def _plans_for(self, has_history: bool, has_future: bool = False) -> list[Plan]:
         """Fitted to the noise."""
         if has_history not in self._plans:
             self._plans[has_history] = [self._plan(track, has_history) for track in self._history.tracks]
         for plan, noise in zip(self._plans[has_history], self._fitted[0], strict=True):
-            plan.fit(noise)
+            plan.fit(noise, has_future)
         return self._plans[has_history]
 
     def _restore(self, job: FrameJob, moved: list[Mean] | None, future: list[Mean] | None = None) -> None:
         passes, self.inputs, tracks = [], [], self._history.tracks
-        plans = self._plans_for(bool(moved or future))
+        plans = self._plans_for(bool(moved or future), bool(future))
         if future and not self._both:
             self._both = [track.mean("both") for track in tracks]
         for plane, (plan, track) in enumerate(zip(plans, tracks, strict=True)):

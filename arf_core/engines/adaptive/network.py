@@ -25,7 +25,7 @@ CONDITIONS, HIDDEN = BANDS + 9, 12
 _FORMAT_2_CONDITIONS = BANDS + 5
 STILL = "/still"
 """After a count of iterations, it names the network for frames that have no history. That one has no gate."""
-IS_CHROMA, IS_HURRIED = BANDS, CONDITIONS - 2
+IS_CHROMA, IS_HURRIED, HAS_FUTURE = BANDS, CONDITIONS - 2, CONDITIONS - 1
 """Their places among the CONDITIONS."""
 LARGEST_SYNTHESIS = 0.6
 _LEAST_POWER = 0.01  # of a band, against white noise: an estimate is not to be trusted below it
@@ -161,10 +161,10 @@ def read_network(model: Model, name: str) -> tuple[Layout, dict[str, Array]]:
     return layout, {part: model.arrays[f"{name}/{part}"] for part in shapes}
 
 
-def describe(noise: NoiseProfile, is_chroma: bool, is_hurried: bool, looks_ahead: bool) -> Array:
+def describe(noise: NoiseProfile, is_chroma: bool, is_hurried: bool, has_future: bool) -> Array:
     """The CONDITIONS."""
     flags = (is_chroma, noise.measured, noise.from_one_frame, 2 * (min(noise.renewal, 1.1) - 1), noise.skew)
-    more = (2 * noise.tails, noise.detail / 2, is_hurried, looks_ahead)
+    more = (2 * noise.tails, noise.detail / 2, is_hurried, has_future)
     return np.array([*np.log(noise.spectrum + _LEAST_POWER) / 2, *flags, *more], np.float32)
 
 

@@ -88,9 +88,9 @@ class Moving:
 class Plan:
     """The passes that run a network on a track."""
 
-    def __init__(self, track: Track, source: Network, is_hurried: bool, looks_ahead: bool) -> None:
+    def __init__(self, track: Track, source: Network, is_hurried: bool) -> None:
         self._track, self._layout, self._is_chroma = track, source.layout, track.luma is not None
-        self._is_hurried, self._looks_ahead, self._tables = is_hurried, looks_ahead, Tables(source, self._is_chroma)
+        self._is_hurried, self._tables = is_hurried, Tables(source, self._is_chroma)
         self.conditions, self._fitted_sigma = np.zeros(network.CONDITIONS, np.float32), 0.0
         """Those that the weights are fitted to."""
         self._noise: NoiseProfile | None = None
@@ -98,11 +98,11 @@ class Plan:
         self.frame = Mean(track.new, np.broadcast_to(ones, (track.height // 4, track.width)), np.zeros(4, np.int16))
         """The new frame, as the mean of itself."""
 
-    def fit(self, noise: NoiseProfile) -> None:
+    def fit(self, noise: NoiseProfile, has_future: bool) -> None:
         sigma = self._track.largest_sigma
-        if noise is self._noise and sigma == self._fitted_sigma:
+        if noise is self._noise and sigma == self._fitted_sigma and has_future == self.conditions[network.HAS_FUTURE]:
             return
-        self._noise, conditions = noise, network.describe(noise, self._is_chroma, self._is_hurried, self._looks_ahead)
+        self._noise, conditions = noise, network.describe(noise, self._is_chroma, self._is_hurried, has_future)
         if sigma != self._fitted_sigma or np.abs(conditions - self.conditions).max() > _CLOSE:
             self.conditions, self._fitted_sigma = conditions, sigma
             self._tables.fit(conditions, sigma)

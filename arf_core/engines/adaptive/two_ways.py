@@ -12,7 +12,7 @@ from arf_core.settings import Settings
 
 Held = TypeVar("Held")
 _OVERLAP = 4  # the last frame of a block still sees one in so many of the frames that are held
-_MOST_SAMPLES, _LEAST_FRAMES = 80_000_000, 8
+_MOST_SAMPLES, _LEAST_FRAMES = 80_000_000, 7
 """In the frames that are held, unless those are then too few. A sample costs up to 6 bytes."""
 
 
@@ -22,7 +22,7 @@ class TwoWays(Generic[Held]):
     def __init__(self, model: Model, iterations: int, frames: int, job_for: Callable[[Held], FrameJob]) -> None:
         # The way back only gathers evidence, which the gate then weighs again, so at the default a quicker gate serves.
         back = 1 if iterations == Settings.iterations and "1/gate" in model.arrays else iterations
-        self.forwards, self.backwards = AdaptiveEngine(model, iterations, frames > 0), AdaptiveEngine(model, back)
+        self.forwards, self.backwards = AdaptiveEngine(model, iterations), AdaptiveEngine(model, back)
         self._frames, self._job_for = frames, job_for
         self._held: list[Held] = []
         self._futures: list[Future] = []
@@ -32,7 +32,7 @@ class TwoWays(Generic[Held]):
         """Yields the frames that are now denoised, each while its job's targets hold the result."""
         self._held.append(frame)
         frames = min(self._frames, max(_MOST_SAMPLES // samples, _LEAST_FRAMES))
-        return self._denoise(len(self._held) - max(frames // _OVERLAP, 1) if len(self._held) > frames else 0)
+        return self._denoise(len(self._held) - max(-(-frames // _OVERLAP), 1) if len(self._held) > frames else 0)
 
     def flush(self) -> Iterator[tuple[Held, FrameJob, list[NoiseProfile]]]:
         return self._denoise(len(self._held))
