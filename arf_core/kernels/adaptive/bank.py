@@ -141,8 +141,8 @@ def _sense(
             ceilings = {x: here.load(pitch * (source * 2 + 1) + x) for x in VECTORS}
             for pair in loop(pairs):
                 near, far = (ShortPointer(own.follow(tap).ir) + start for tap in (pair, pairs * 2 - pair - 1))
-                for line in (near, far):
-                    line.untyped.prefetch(2 * STRIP, 1)
+                for tapped in (near, far):
+                    tapped.untyped.prefetch(2 * STRIP, 1)
                 for x in VECTORS:
                     a, b = near.load(x), far.load(x)
                     paired.store(pair * STRIP + x, a + b)

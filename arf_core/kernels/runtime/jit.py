@@ -61,6 +61,8 @@ def callback(function: Callable[..., None], arguments: int) -> Any:
 class _Piece(JITCodeLibrary):  # type: ignore[misc]
     """Code that is only ever inlined. Numba would optimise it, and make machine code of it, by itself as well."""
 
+    _final_module: Any
+
     def _optimize_final_module(self) -> None:
         pass
 
