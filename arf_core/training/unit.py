@@ -79,6 +79,7 @@ def run_unit(
     Each of the `weights` is shaped as in `arf_core.kernels.adaptive.training.rows`, after an axis of BATCH or of 1.
     """
     shape, pixels = place.shape, len(planes[0])
+    assert pixels % 4 == 0, "the kernels work on pairs of cells"
     carry = jnp.zeros((3, shape.groups, 3, BATCH)) if carry is None else carry
     sides = (pixels, pixels // 2 + 2, maps.shape[1], len(carry), shape.side, shape.pairs)
     sizes = Sizes(*sides, len(planes), shape.experts, shape.energies, shape.groups, place.outputs, int(place.is_stage))

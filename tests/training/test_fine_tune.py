@@ -54,15 +54,15 @@ def test_an_interrupted_run_goes_on_and_a_useless_one_is_not_saved(save, tmp_pat
     recordings = [read_pair(save("noisy", banded(MOVING)), save("clean", MOVING), SourceOptions())]
     out, calls = tmp_path / "mine.arf", []
 
-    def spoil(draw, start, iterations, steps, rng, report, keep):
-        calls.append((iterations, steps.start, float(start.arrays["1/stage2/synthesis"].std())))
+    def spoil(draw, start, network, steps, rng, report, keep):
+        calls.append((network, steps.start, float(start.arrays["1/stage2/synthesis"].std())))
         arrays = start.arrays | {
             name: array * 0.5
             for name, array in start.arrays.items()
-            if name.startswith(f"{iterations}/") and "synthesis" in name
+            if name.startswith(f"{network}/") and "synthesis" in name
         }
-        keep(arrays, 50 if len(calls) == 1 else 20)
-        if len(calls) == 2:
+        keep(arrays, 20 if len(calls) == 3 else steps.stop)
+        if len(calls) == 3:
             raise KeyboardInterrupt
         return arrays
 
@@ -75,7 +75,8 @@ def test_an_interrupted_run_goes_on_and_a_useless_one_is_not_saved(save, tmp_pat
         fine_tune.fine_tune(recordings, out, plan, False, print)
     with pytest.raises(TrainingError, match=r"no model was saved.*dB before"):
         fine_tune.fine_tune(recordings, out, plan, False, print)
-    assert calls == [(1, 0, spread), (2, 0, spread / 2), (2, 20, spread / 2)]
+    later = [("1/still", 0), ("2", 0), ("2", 20), ("2/still", 0)]
+    assert calls == [("1", 0, spread), *((*call, spread / 2) for call in later)]
     assert not list(tmp_path.glob("*.arf"))
 
 

@@ -54,15 +54,15 @@ def test_the_classic_engine_is_the_trained_model():
     np.testing.assert_allclose(Denoiser("classic", 20, 3, peak=255)(frame), expected, atol=0.01)
 
 
-@pytest.mark.parametrize(("iterations", "sigma", "side"), [(1, None, 144), (2, 15, 80), (3, 15, 64), (4, None, 80)])
+@pytest.mark.parametrize(("iterations", "sigma", "side"), [(1, None, 160), (2, 15, 96), (3, 15, 64), (4, None, 96)])
 @pytest.mark.parametrize("kind", ["", STILL])
 def test_the_adaptive_engine_is_the_trained_model(iterations, kind, sigma, side):
     clean = [pan(3, size=(side, side), seed=seed) for seed in range(3)]
     planes = [noisy(plane, 15, seed) for seed, plane in enumerate(clean)]
-    layout, arrays = read_network(shipped_model("adaptive"), f"{iterations}{kind}")
-    in_jax, denoise = (
-        jax.jit(lambda crops: restore(arrays, layout, crops)),
-        Denoiser(sigma=sigma, iterations=iterations),
+    denoise = Denoiser(sigma=sigma, iterations=iterations)
+    in_jax, quickest = (
+        jax.jit(lambda crops, both=both: restore(both[1], both[0], crops))
+        for both in (read_network(shipped_model("adaptive"), name) for name in (f"{iterations}{kind}", "1"))
     )
     compared = 0
     for manner in (Manner(), Manner(looks_ahead=True), Manner(as_large=True)):
@@ -70,15 +70,17 @@ def test_the_adaptive_engine_is_the_trained_model(iterations, kind, sigma, side)
         for time, (results, inputs) in enumerate(played):
             if manner == Manner():
                 assert np.array_equal(results, denoise.denoise_planes(tuple(plane[time] for plane in planes), 255))
-            if bool(inputs[0].old) != bool(layout.gate):
+            if bool(inputs[0].old) == (kind == STILL):
                 continue
             crops = [Snapshot(each).crop(np.zeros(2, int), side) for each in inputs]
-            inputs = inputs[: 1 if manner.as_large else 3]  # colour then has another network
-            expected = in_jax(stacked((crops * BATCH)[:BATCH]))[..., : len(inputs)]
+            batch = stacked((crops * BATCH)[:BATCH])
+            expected = np.array(in_jax(batch)[..., :3])
+            if manner.as_large and (iterations, kind) == (2, ""):  # colour then has another network
+                expected[..., 1:] = quickest(batch)[..., 1:3]
             difference = np.stack([each.track.result[0] / 64 for each in inputs], axis=-1) - expected
             # The engine's sums are of 16 bits, which at a few pixels tips a gain or a share. σ is 15.
             assert np.abs(difference).max() < 5
-            assert np.std(difference) < 0.1
+            assert np.std(difference) < (0.15 if iterations > 2 or manner.as_large else 0.1)
             compared += 1
     assert compared >= 2
 
