@@ -22,6 +22,7 @@ _WAITS = (0, 0, 2, 5, 5, 11, 47)  # frames without a sample after the first, the
 _SLOWEST_RATE = 0.25
 JUMP = 1.3
 """A change by this factor is a new scene or exposure, not scatter."""
+_SETTLED, _LAG = 5, 1.15  # a mean of more samples that is off by this factor has fallen behind, and is renewed
 _GAUSSIAN_KURTOSIS = 2.8  # as the lower tiles read it
 _MIDDLE = slice(1, BANDS - 1)
 Weights = dict[str, dict[str, Array]]
@@ -87,6 +88,8 @@ class NoiseEstimator:
             if sample[0].sigma < self.profiles[0].sigma:
                 self.profiles = sample
         else:
+            if self._samples > _SETTLED and differ(sample[0].sigma, self.latest[0].sigma, _LAG):
+                self._samples = 1
             self._absorb(sample)
             self.profiles = self.latest
             self._wait = _WAITS[min(self._samples, len(_WAITS)) - 1]
@@ -141,8 +144,8 @@ def _quantile(values: Array, share: float) -> float:
     return float(np.sort(values)[int(len(values) * share)])
 
 
-def differ(a: float, b: float) -> bool:
-    return max(a, b) > JUMP * min(a, b)
+def differ(a: float, b: float, factor: float = JUMP) -> bool:
+    return max(a, b) > factor * min(a, b)
 
 
 def _mix(old: NoiseProfile, new: NoiseProfile, rate: float) -> NoiseProfile:
